@@ -1,0 +1,65 @@
+#include "base/base.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <time.h>
+
+const char *cgdist_version(void) {
+    return CGDIST_VERSION;
+}
+
+const char *cgdist_dtype_name(cgdist_dtype dtype) {
+    static const char *const names[] = {"auto", "f32", "f64", "i32", "i64"};
+    return (unsigned)dtype <= CGDIST_I64 ? names[dtype] : "unknown";
+}
+
+cgdist_dtype cg_common_type(cgdist_dtype a, cgdist_dtype b) {
+    if (a == b)
+        return a;
+    return cg_is_float(a) || cg_is_float(b) ? CGDIST_F64 : CGDIST_I64;
+}
+
+double cg_now(void) {
+    struct timespec now;
+    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0)
+        return 0;
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void record(cg_error *error, cgdist_status status, const char *format, va_list args) {
+    if (!cg_ok(error))
+        return;
+    error->status = status;
+    cg_vformat(error->text, sizeof error->text, format, args);
+}
+
+bool cg_fail(cg_error *error, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record(error, CGDIST_ERROR, format, args);
+    va_end(args);
+    return false;
+}
+
+bool cg_fail_as(cg_error *error, cgdist_status status, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record(error, status, format, args);
+    va_end(args);
+    return false;
+}
+
+void *cg_calloc(cg_error *error, int64_t count, size_t size) {
+    void *memory = calloc((size_t)cg_max(count, 1), size);
+    if (!memory)
+        cg_fail(error, "out of host memory for %s; lower --memory or use more nodes",
+                cg_bytes_text((double)count * (double)size).text);
+    return memory;
+}
+
+char *cg_strdup(cg_error *error, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = cg_calloc(error, (int64_t)size, 1);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
