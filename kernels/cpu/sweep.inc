@@ -1,0 +1,107 @@
+/* The part of sweep.c that depends on the element type T. */
+#define TYPED(name) CG_JOIN(name, T)
+
+/* The lines around the one that is updated, each from the first column to be updated. */
+typedef struct {
+    const T *centre, *up, *down, *back, *front, *source;
+} TYPED(lines);
+
+/* The flags are constants in the callers, which leaves a plain vector loop. `parity` picks the cells of a colour. */
+CG_INLINE void TYPED(update)(const cg_sweep_args *a, TYPED(lines) in, T *restrict out, int count, int dims, bool simple,
+                             int parity) {
+    const T constant = (T)a->constant, omega = (T)a->omega;
+    const bool relax = a->omega != 1;
+#pragma omp simd
+    for (int k = 0; k < count; k++) {
+        T sum = (in.up[k] + in.centre[k - 1]) + (in.down[k] + in.centre[k + 1]);
+        if (dims == 3)
+            sum = (sum + in.back[k]) + in.front[k];
+        sum += in.source ? in.source[k] : constant;
+        T value = dims == 2 ? sum * (T)0.25 : SIXTH(sum);
+        if (!simple) {
+            T old = in.centre[k], moved = FMA(omega, value - old, old);
+            value = relax ? moved : value;
+            value = (k & 1) != parity ? value : old;
+        }
+        out[k] = value;
+    }
+}
+
+CG_INLINE void TYPED(update_any)(const cg_sweep_args *a, TYPED(lines) in, T *out, int count, int dims, int parity) {
+    bool simple = a->omega == 1 && a->colour == CG_EVERY_CELL;
+    if (simple && in.source)
+        TYPED(update)(a, in, out, count, dims, true, parity);
+    else if (simple) {
+        in.source = NULL;
+        TYPED(update)(a, in, out, count, dims, true, parity);
+    } else if (in.source)
+        TYPED(update)(a, in, out, count, dims, false, parity);
+    else {
+        in.source = NULL;
+        TYPED(update)(a, in, out, count, dims, false, parity);
+    }
+}
+
+/* Where a task finds the levels: level 0 is the field before the pass, and the last one the field after it. */
+typedef struct {
+    const cg_sweep_args *args;
+    T *ring;
+    int64_t pitch, plane, first_line, first_column;
+} TYPED(levels);
+
+static inline T *TYPED(cell)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t k) {
+    const cg_sweep_args *a = v->args;
+    if (level == a->levels || (level == 0 && a->from))
+        return (T *)(level ? a->to : a->from) + i * a->grid.plane + j * a->grid.pitch + k;
+    int64_t slot = level ? 1 + 3 * (int64_t)(level - 1) + (i + a->grid.first) % 3 : 0;
+    return v->ring + slot * v->plane + (j - v->first_line) * v->pitch + (k - v->first_column);
+}
+
+/* Columns begin..end-1 of one line of a level. */
+static void TYPED(sweep_line)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t begin, int64_t end) {
+    const cg_sweep_args *a = v->args;
+    const cg_grid *grid = &a->grid;
+    const int64_t row = grid->first + i;
+    const T *old = TYPED(cell)(v, level - 1, i, j, begin);
+    T *out = TYPED(cell)(v, level, i, j, begin);
+    if (row == 0 || row == grid->n[0] - 1 || (grid->dims == 3 && (j == 0 || j == grid->n[1] - 1))) {
+        memcpy(out, old, (size_t)(end - begin) * sizeof(T));
+        return;
+    }
+    out[0] = old[0];
+    out[end - begin - 1] = old[end - begin - 1];
+    const int64_t k = cg_max(begin, 1);
+    const int count = (int)(cg_min(end, grid->n[2] - 1) - k);
+    const int parity = a->colour == CG_EVERY_CELL ? -1 : (int)((row + j + k + a->colour + level) & 1);
+    const T *before = TYPED(cell)(v, level - 1, i - 1, j, k), *after = TYPED(cell)(v, level - 1, i + 1, j, k);
+    TYPED(lines) in = {old + (k - begin), before, after, before, after, NULL};
+    if (a->source)
+        in.source = (const T *)a->source + i * grid->plane + j * grid->pitch + k;
+    if (grid->dims == 2) {
+        TYPED(update_any)(a, in, out + (k - begin), count, 2, parity);
+    } else {
+        in.up = TYPED(cell)(v, level - 1, i, j - 1, k);
+        in.down = TYPED(cell)(v, level - 1, i, j + 1, k);
+        TYPED(update_any)(a, in, out + (k - begin), count, 3, parity);
+    }
+}
+
+static void TYPED(sweep_tile)(const cg_sweep_args *a, const tile *t, void *ring, int64_t pitch, int64_t plane) {
+    const TYPED(levels)
+        v = {a, ring, pitch, plane, cg_max(t->begin[1] - a->levels, 0), cg_max(t->begin[2] - a->levels, 0)};
+    if (!a->from)
+        memset(ring, 0, (size_t)plane * sizeof(T));
+    for (int64_t front = t->begin[0] - a->levels + 1; front < t->end[0] + a->levels - 1; front++)
+        for (int level = 1; level <= a->levels; level++) {
+            int64_t i = front - (level - 1), begin[3], end[3];
+            for (int axis = 0; axis < 3; axis++)
+                widen(&a->grid, t, axis, a->levels - level, &begin[axis], &end[axis]);
+            for (int64_t j = begin[1]; i >= begin[0] && i < end[0] && j < end[1]; j++)
+                TYPED(sweep_line)(&v, level, i, j, begin[2], end[2]);
+        }
+}
+
+#undef TYPED
+#undef T
+#undef FMA
+#undef SIXTH

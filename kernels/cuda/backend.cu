@@ -1,0 +1,174 @@
+// The CUDA back end: devices, memory, streams and events.
+#include "base/text.h"
+#include "kernels/cuda/common.cuh"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdlib>
+#include <new>
+
+namespace cg {
+namespace {
+
+int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
+    int devices = 0, driver = 0;
+    cudaError_t status = cudaGetDeviceCount(&devices);
+    devices = int(cg_min(devices, CG_MOST_GPUS));
+    for (int i = 0; status == cudaSuccess && i < devices; i++) {
+        cudaDeviceProp properties = {};
+        status = cudaGetDeviceProperties(&properties, i);
+        uint64_t uuid[2];
+        memcpy(uuid, properties.uuid.bytes, sizeof uuid);
+        ids[i] = cg_random_bits(uuid[0], uuid[1]);
+        if (status == cudaSuccess && properties.major < 8) {
+            cg_format(why, size, "GPU %d (%s) has compute capability %d.%d, and cgdist needs 8.0", i, properties.name,
+                      properties.major, properties.minor);
+            return 0;
+        }
+    }
+    if (status == cudaSuccess && devices > 0)
+        return devices;
+    bool no_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0;
+    cg_format(why, size, "%s", no_driver ? "no NVIDIA driver is installed" : cudaGetErrorString(status));
+    return 0;
+}
+
+void describe(cg_device *device) {
+    cudaDeviceProp properties;
+    size_t free_bytes = 0, total_bytes = 0;
+    if (!check(device, cudaGetDeviceProperties(&properties, device->index), "reading its properties") ||
+        !check(device, cudaDeviceGetPCIBusId(device->bus_id, sizeof device->bus_id, device->index),
+               "reading its bus") ||
+        !check(device, cudaMemGetInfo(&free_bytes, &total_bytes), "asking for its free memory"))
+        return;
+    cg_format(device->name, sizeof device->name, "%s", properties.name);
+    device->total_memory = int64_t(total_bytes);
+    device->free_memory = int64_t(free_bytes);
+    device->multiprocessors = properties.multiProcessorCount;
+    device->max_block_threads = properties.maxThreadsPerBlock;
+    device->max_shared_memory = int64_t(properties.sharedMemPerBlockOptin);
+    int64_t cap = 0;
+    const char *text = getenv("CGDIST_SHARED_MEMORY");
+    if (text && !cg_parse_size(text, &cap))
+        cg_fail(device->error, "CGDIST_SHARED_MEMORY is '%s', not a size such as 48K", text);
+    else if (text)
+        device->max_shared_memory = cg_min(device->max_shared_memory, cap);
+}
+
+void open(cg_device *device) {
+    device->state = new (std::nothrow) Gpu;
+    if (!device->state) {
+        cg_fail(device->error, "out of host memory");
+        return;
+    }
+    Gpu &gpu = gpu_of(device);
+    int least = 0, most = 0;
+    if (!check(device, cudaSetDevice(device->index), "binding it") ||
+        !check(device, cudaDeviceGetStreamPriorityRange(&least, &most), "asking for stream priorities"))
+        return;
+    describe(device);
+    for (int s = 0; s < CG_STREAMS; s++)
+        check(device, cudaStreamCreateWithPriority(&gpu.stream[s], cudaStreamNonBlocking, s == CG_SIDE ? most : least),
+              "creating a stream");
+    for (cudaEvent_t &event : gpu.event)
+        check(device, cudaEventCreate(&event), "creating an event");
+}
+
+void close(cg_device *device) {
+    if (!device->state)
+        return;
+    Gpu &gpu = gpu_of(device);
+    blas_close(device);
+    if (gpu.scratch)
+        check(device, cudaFree(gpu.scratch), "freeing memory");
+    for (cudaStream_t stream : gpu.stream)
+        if (stream)
+            check(device, cudaStreamDestroy(stream), "destroying a stream");
+    for (cudaEvent_t event : gpu.event)
+        if (event)
+            check(device, cudaEventDestroy(event), "destroying an event");
+    delete &gpu;
+    device->state = nullptr;
+}
+
+void *allocate(cg_device *device, cg_space space, int64_t bytes) {
+    void *memory = nullptr;
+    cudaError_t status = check(device, cudaSetDevice(device->index), "binding it") && space == CG_PINNED
+                             ? cudaMallocHost(&memory, size_t(bytes))
+                             : cudaMalloc(&memory, size_t(bytes));
+    if (status == cudaErrorMemoryAllocation && cudaGetLastError() != cudaSuccess)
+        cg_fail(device->error, "GPU %d: out of %s memory for %s; lower --memory or use more GPUs", device->index,
+                space == CG_PINNED ? "pinned host" : "device", cg_bytes_text(double(bytes)).text);
+    return check(device, status, "allocating memory") ? memory : nullptr;
+}
+
+void release(cg_device *device, cg_space space, void *memory) {
+    check(device, space == CG_PINNED ? cudaFreeHost(memory) : cudaFree(memory), "freeing memory");
+}
+
+void record(cg_device *device, cg_stream stream, int event) {
+    check(device, cudaEventRecord(gpu_of(device).event[event], gpu_of(device).stream[stream]), "recording an event");
+}
+
+void wait(cg_device *device, cg_stream stream, int event) {
+    check(device, cudaStreamWaitEvent(gpu_of(device).stream[stream], gpu_of(device).event[event]), "ordering streams");
+}
+
+void sync(cg_device *device, int event) {
+    check(device, cudaEventSynchronize(gpu_of(device).event[event]), "a kernel or a copy");
+}
+
+double elapsed(cg_device *device, int from, int to) {
+    float milliseconds = 0;
+    check(device, cudaEventElapsedTime(&milliseconds, gpu_of(device).event[from], gpu_of(device).event[to]),
+          "reading a timer");
+    return 1e-3 * milliseconds;
+}
+
+void drain(cg_device *device) {
+    for (cudaStream_t stream : gpu_of(device).stream)
+        check(device, cudaStreamSynchronize(stream), "a kernel or a copy");
+}
+
+void range(cg_device *device, const char *name) {
+    if (gpu_of(device).in_range)
+        nvtxRangePop();
+    if (name)
+        nvtxRangePushA(name);
+    gpu_of(device).in_range = name != nullptr;
+}
+
+} // namespace
+
+void copy(cg_device *device, cg_stream stream, const cg_copy_args *a) {
+    cudaStream_t queue = gpu_of(device).stream[stream];
+    bool joined = a->to_stride == a->bytes && a->from_stride == a->bytes;
+    if (!joined && cg_max(a->to_stride, a->from_stride) <= INT32_MAX) {
+        check(device,
+              cudaMemcpy2DAsync(a->to, size_t(a->to_stride), a->from, size_t(a->from_stride), size_t(a->bytes),
+                                size_t(a->lines), cudaMemcpyDefault, queue),
+              "a copy");
+        return;
+    }
+    for (int64_t line = 0; line < (joined ? 1 : a->lines); line++)
+        check(device,
+              cudaMemcpyAsync(static_cast<char *>(a->to) + line * a->to_stride,
+                              static_cast<const char *>(a->from) + line * a->from_stride,
+                              size_t(joined ? a->bytes * a->lines : a->bytes), cudaMemcpyDefault, queue),
+              "a copy");
+}
+
+void zero(cg_device *device, cg_stream stream, const cg_zero_args *a) {
+    check(device, cudaMemsetAsync(a->memory, 0, size_t(a->bytes), gpu_of(device).stream[stream]), "clearing memory");
+}
+
+} // namespace cg
+
+extern "C" const cg_backend *cg_gpu_backend(void) {
+    using namespace cg;
+#define CG_ENTRY(name) cg::name,
+    static const cg_backend backend = {
+        false,    list,     cg::open, cg::close, allocate,    release, record,
+        cg::wait, cg::sync, elapsed,  drain,     sweep_depth, range,   CG_KERNELS(CG_ENTRY)};
+    return &backend;
+}

@@ -1,0 +1,82 @@
+// Products through cuBLAS. The library is opened on first use: it takes long to load, and few runs need it.
+#include "kernels/cuda/common.cuh"
+
+#include <cublas_v2.h>
+#include <dlfcn.h>
+
+#include <new>
+
+#define CG_QUOTE(x) #x
+#define CG_TEXT(x) CG_QUOTE(x)
+
+namespace cg {
+namespace {
+
+struct Blas {
+    cublasHandle_t handle = nullptr;
+    decltype(&cublasDestroy_v2) destroy = nullptr;
+    decltype(&cublasSetStream_v2) set_stream = nullptr;
+    decltype(&cublasSgemm_v2) sgemm = nullptr;
+    decltype(&cublasDgemm_v2) dgemm = nullptr;
+};
+
+bool check_blas(cg_device *device, cublasStatus_t status, const char *what) {
+    return status == CUBLAS_STATUS_SUCCESS ||
+           cg_fail(device->error, "cuBLAS failed to %s (status %d); use --kernel tiled", what, int(status));
+}
+
+Blas *open_blas(cg_device *device) {
+    void *library = dlopen(CG_CUBLAS_PATH, RTLD_NOW);
+    if (!library)
+        library = dlopen("libcublas.so." CG_TEXT(CUBLAS_VER_MAJOR), RTLD_NOW);
+    auto find = [&](auto &function, const char *name) {
+        function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
+        return function != nullptr;
+    };
+    Blas blas;
+    decltype(&cublasCreate_v2) create = nullptr;
+    if (!library || !find(create, "cublasCreate_v2") || !find(blas.destroy, "cublasDestroy_v2") ||
+        !find(blas.set_stream, "cublasSetStream_v2") || !find(blas.sgemm, "cublasSgemm_v2") ||
+        !find(blas.dgemm, "cublasDgemm_v2")) {
+        cg_fail(device->error, "cannot load cuBLAS (%s); add it to LD_LIBRARY_PATH or use --kernel tiled", dlerror());
+        return nullptr;
+    }
+    if (!check_blas(device, create(&blas.handle), "start"))
+        return nullptr;
+    Blas *kept = new (std::nothrow) Blas(blas);
+    if (!kept)
+        cg_fail(device->error, "out of host memory");
+    return kept;
+}
+
+// cuBLAS is column-major, so it is asked for the transpose: B' A'.
+template <class T, class Gemm> cublasStatus_t call(Gemm gemm, cublasHandle_t handle, const cg_matmul_args &p) {
+    const T one = 1, beta = p.accumulate ? 1 : 0;
+    return gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, int(p.n), int(p.m), int(p.k), &one, static_cast<const T *>(p.b),
+                int(p.ldb), static_cast<const T *>(p.a), int(p.lda), &beta, static_cast<T *>(p.c), int(p.ldc));
+}
+
+} // namespace
+
+void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {
+    Gpu &gpu = gpu_of(device);
+    if (!gpu.blas)
+        gpu.blas = open_blas(device);
+    Blas *blas = static_cast<Blas *>(gpu.blas);
+    if (!blas || !check_blas(device, blas->set_stream(blas->handle, gpu.stream[stream]), "take a stream"))
+        return;
+    cg_note_launch(device, "cuBLAS matmul", "chosen by the library");
+    check_blas(device,
+               args->type == CGDIST_F32 ? call<float>(blas->sgemm, blas->handle, *args)
+                                        : call<double>(blas->dgemm, blas->handle, *args),
+               "multiply");
+}
+
+void blas_close(cg_device *device) {
+    Blas *blas = static_cast<Blas *>(gpu_of(device).blas);
+    if (blas)
+        check_blas(device, blas->destroy(blas->handle), "stop");
+    delete blas;
+}
+
+} // namespace cg

@@ -1,0 +1,99 @@
+// The solvers' work on single cells. Tasks without a total take a thread for each cell; those with one take a warp for
+// each segment of a line, which gives the order of additions that shared/cells.h lays down.
+#include "kernels/cuda/common.cuh"
+#include "kernels/shared/cells.h"
+
+namespace cg {
+namespace {
+
+constexpr int threads = 256;
+
+// Lines are counted through the first two axes.
+__device__ __forceinline__ void line_index(const cg_cells_args &a, unsigned line, int64_t &i, int64_t &j) {
+    const unsigned per_row = unsigned(a.end[1] - a.begin[1]);
+    i = a.begin[0] + line / per_row;
+    j = a.begin[1] + line % per_row;
+}
+
+template <cg_task TASK, cg_form FORM>
+__global__ void __launch_bounds__(threads)
+    map_kernel(const __grid_constant__ cg_cells_args a, unsigned lines, unsigned per_line) {
+    const unsigned line = blockIdx.x / per_line * blockDim.y + threadIdx.y;
+    const int64_t k = a.begin[2] + int64_t(blockIdx.x % per_line) * blockDim.x + threadIdx.x;
+    int64_t i, j;
+    line_index(a, line, i, j);
+    if (line < lines && k < a.end[2])
+        cg_do_cell(TASK, FORM, &a, i, j, k);
+}
+
+template <cg_task TASK, cg_form FORM>
+__global__ void __launch_bounds__(threads)
+    sum_kernel(const __grid_constant__ cg_cells_args a, unsigned lines, unsigned per_line) {
+    __shared__ cg_exact block;
+    for (int w = threadIdx.x; w < CG_EXACT_WORDS; w += threads)
+        block.word[w] = 0;
+    __syncthreads();
+    constexpr int warps = threads / CG_LANES;
+    const int lane = threadIdx.x % CG_LANES;
+    for (unsigned s = blockIdx.x * warps + threadIdx.x / CG_LANES; s < lines * per_line; s += gridDim.x * warps) {
+        int64_t i, j;
+        line_index(a, s / per_line, i, j);
+        const int64_t first = a.begin[2] + int64_t(s % per_line) * CG_SEGMENT;
+        const int length = int(cg_min(CG_SEGMENT, a.end[2] - first));
+        double sum = 0;
+#pragma unroll(FORM == CG_PLAIN && TASK != CG_FLUX ? 4 : 1)
+        for (int k = lane; k < length; k += CG_LANES)
+            sum += cg_do_cell(TASK, FORM, &a, i, j, first + k);
+        for (int distance = CG_LANES / 2; distance > 0; distance /= 2)
+            sum += __shfl_down_sync(whole_warp, sum, distance);
+        if (lane == 0 && isfinite(sum))
+            deposit(&block, cg_term_of_real(sum));
+        else if (lane == 0)
+            atomic_add(&a.total->non_finite, 1);
+    }
+    __syncthreads();
+    for (int w = threadIdx.x; w < CG_EXACT_WORDS; w += threads)
+        atomic_add(&a.total->sum.word[w], block.word[w]);
+}
+
+using Kernel = void (*)(cg_cells_args, unsigned, unsigned);
+
+// Coarse levels have no totals.
+Kernel kernel_for(const cg_cells_args &a) {
+    const cg_form form = a.op.form;
+    switch (a.task) {
+#define CG_MAP(task)                                               \
+    case task:                                                     \
+        return form == CG_PLAIN     ? map_kernel<task, CG_PLAIN>   \
+               : form == CG_GENERAL ? map_kernel<task, CG_GENERAL> \
+                                    : map_kernel<task, CG_STORED>;
+#define CG_SUM(task) \
+    case task: return form == CG_PLAIN ? sum_kernel<task, CG_PLAIN> : sum_kernel<task, CG_GENERAL>;
+        CG_MAP_TASKS(CG_MAP)
+        CG_SUM_TASKS(CG_SUM)
+    }
+    return nullptr;
+}
+
+} // namespace
+
+void cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
+    const int64_t lines = (a->end[0] - a->begin[0]) * (a->end[1] - a->begin[1]), length = a->end[2] - a->begin[2];
+    const int64_t segments = cg_ceil_div(length, CG_SEGMENT);
+    const Kernel kernel = kernel_for(*a);
+    if (lines * segments > int64_t(1) << 30) {
+        cg_fail(device->error, "a slab has too many lines for one launch; use more ranks");
+    } else if (a->total) {
+        int64_t blocks = cg_ceil_div(lines * segments, threads / CG_LANES);
+        blocks = cg_min(blocks, 4 * resident_blocks(device, kernel, threads, 0));
+        launch(device, stream, {"sums over cells", blocks, threads}, kernel, *a, unsigned(lines), unsigned(segments));
+    } else {
+        const unsigned across = length > 32 ? 64 : length > 8 ? 32 : 8;
+        const int64_t per_line = cg_ceil_div(length, across);
+        launch(device, stream,
+               {"cells", per_line * cg_ceil_div(lines, threads / across), dim3(across, threads / across)}, kernel, *a,
+               unsigned(lines), unsigned(per_line));
+    }
+}
+
+} // namespace cg

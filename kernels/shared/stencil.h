@@ -1,0 +1,157 @@
+/* The one description of the discrete operator: what connects a cell to its neighbours and to the outside.
+ * docs/solvers.md gives the equations. `form` is a constant in every caller, so only its own branch is compiled. */
+#ifndef CG_SHARED_STENCIL_H
+#define CG_SHARED_STENCIL_H
+
+#include "kernels/shared/expansion.h"
+
+/* A cell by its index in the whole grid and its offset in a field. */
+typedef struct {
+    int64_t index[3], at;
+} cg_cell;
+
+CG_INLINE cg_cell cg_cell_at(const cg_grid *grid, int64_t i, int64_t j, int64_t k) {
+    cg_cell cell = {{i, j, k}, (i - grid->first) * grid->plane + j * grid->pitch + k};
+    return cell;
+}
+
+CG_INLINE bool cg_has_axis(const cg_grid *grid, int axis) {
+    return axis != 1 || grid->dims == 3;
+}
+
+CG_INLINE bool cg_at_end(const cg_grid *grid, const cg_cell *cell, int axis, int side) {
+    return cell->index[axis] == (side ? grid->n[axis] - 1 : 0);
+}
+
+CG_INLINE bool cg_on_rim(const cg_grid *grid, const cg_cell *cell, int axis) {
+    return cg_has_axis(grid, axis) && (cg_at_end(grid, cell, axis, 0) || cg_at_end(grid, cell, axis, 1));
+}
+
+CG_INLINE bool cg_on_any_rim(const cg_grid *grid, const cg_cell *cell) {
+    return cg_on_rim(grid, cell, 0) || cg_on_rim(grid, cell, 1) || cg_on_rim(grid, cell, 2);
+}
+
+CG_INLINE bool cg_is_dirichlet(cgdist_bc_kind kind) {
+    return kind == CGDIST_BC_DIRICHLET || kind == CGDIST_BC_DIRICHLET_VALUE;
+}
+
+/* The face that owns a node on a Dirichlet face, as 2 * axis + side, or -1 for any other cell. */
+CG_INLINE int cg_wall_owner(const cg_operator *op, const cg_cell *cell) {
+    int owner = -1, precedence = -1;
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        const cg_face *face = &op->face[f / 2][f % 2];
+        if (!op->cell_centred && cg_has_axis(&op->grid, f / 2) && cg_at_end(&op->grid, cell, f / 2, f % 2) &&
+            cg_is_dirichlet(face->kind) && face->precedence > precedence) {
+            owner = f;
+            precedence = face->precedence;
+        }
+    }
+    return owner;
+}
+
+/* Stored cells are all free; those that stand for nothing have no links. */
+CG_INLINE cg_state cg_state_of(const cg_operator *op, cg_form form, const cg_cell *cell) {
+    if (form == CG_PLAIN)
+        return cg_on_any_rim(&op->grid, cell) ? CG_WALL : CG_FREE;
+    return form == CG_GENERAL ? (cg_state)op->state[cell->at] : CG_FREE;
+}
+
+/* The offset to a neighbour, or 0 where there is none. A slab reaches around the split axis through its halo, unless
+ * it is the whole grid. */
+CG_INLINE int64_t cg_step_to(const cg_operator *op, const cg_cell *cell, int axis, int side) {
+    const cg_grid *grid = &op->grid;
+    int64_t step = (axis == 0 ? grid->plane : axis == 1 ? grid->pitch : 1) * (side ? 1 : -1);
+    if (!cg_at_end(grid, cell, axis, side))
+        return step;
+    if (!op->periodic[axis] || grid->n[axis] == 1)
+        return 0;
+    return axis == 0 && grid->rows < grid->n[0] ? step : step * (1 - grid->n[axis]);
+}
+
+/* A node on a face has half a cell. This is the cell's share of a whole face across `axis`; -1 gives its volume. */
+CG_INLINE double cg_share(const cg_operator *op, const cg_cell *cell, int axis) {
+    double share = 1;
+    CG_UNROLL
+    for (int a = 0; a < 3; a++)
+        if (a != axis && !op->cell_centred && !op->periodic[a] && cg_on_rim(&op->grid, cell, a))
+            share *= 0.5;
+    return share;
+}
+
+CG_INLINE double cg_harmonic_mean(double a, double b) {
+    double low = a < b ? a : b, high = a < b ? b : a;
+    return low == high || low == 0 ? low : low * (2 / (1 + low / high));
+}
+
+/* The conductance to the neighbour that lies `step` away. */
+CG_INLINE double cg_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int side, int64_t step) {
+    if (form == CG_STORED)
+        return op->link[axis][side ? cell->at : cell->at + step];
+    double link = op->weight[axis] * cg_share(op, cell, axis);
+    return form == CG_GENERAL && op->k ? link * cg_harmonic_mean(op->k[cell->at], op->k[cell->at + step]) : link;
+}
+
+/* What a face of the grid gives a cell on it: conductance * (face value - u) + inflow. */
+typedef struct {
+    double conductance, inflow;
+} cg_contact;
+
+CG_INLINE cg_contact cg_contact_of(const cg_operator *op, const cg_cell *cell, int axis, int side) {
+    const cg_face *face = &op->face[axis][side];
+    double half_cell = 2 * op->weight[axis] * (op->k ? op->k[cell->at] : 1), share = cg_share(op, cell, axis);
+    cg_contact contact = {0, 0};
+    if (face->kind == CGDIST_BC_NEUMANN)
+        contact.inflow = face->value * share;
+    else if (face->kind == CGDIST_BC_ROBIN)
+        contact.conductance =
+            op->cell_centred ? 0.5 * cg_harmonic_mean(face->transfer, half_cell) : face->transfer * share;
+    else if (op->cell_centred && face->kind == CGDIST_BC_DIRICHLET_VALUE)
+        contact.conductance = half_cell;
+    return contact;
+}
+
+/* Fields of the solvers are f32 or f64, and NULL is all zeros. */
+CG_INLINE double cg_field(const void *field, cgdist_dtype type, int64_t at) {
+    return !field ? 0 : type == CGDIST_F32 ? ((const float *)field)[at] : ((const double *)field)[at];
+}
+
+typedef struct {
+    double residual, diagonal;
+} cg_balance;
+
+/* The net flow into a free cell, and its total conductance. Flows are taken from differences, so that a constant
+ * added to the whole field costs no accuracy. */
+CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
+                                   cgdist_dtype type, double source, bool correction) {
+    double centre = cg_field(u, type, cell->at);
+    cg_balance b = {form == CG_GENERAL && !correction ? source * cg_share(op, cell, -1) : source, 0};
+    if (form == CG_STORED) {
+        b.diagonal = op->ground[cell->at];
+        b.residual -= b.diagonal * centre;
+    }
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        int axis = f / 2, side = f % 2;
+        if (!cg_has_axis(&op->grid, axis))
+            continue;
+        int64_t step = form == CG_PLAIN ? (axis == 0   ? op->grid.plane
+                                           : axis == 1 ? op->grid.pitch
+                                                       : 1) *
+                                              (side ? 1 : -1)
+                                        : cg_step_to(op, cell, axis, side);
+        if (form == CG_PLAIN || step) {
+            double link = form == CG_PLAIN ? 1 : cg_link(op, form, cell, axis, side, step);
+            b.residual += link * (cg_field(u, type, cell->at + step) - centre);
+            b.diagonal += link;
+        } else if (form == CG_GENERAL) {
+            cg_contact contact = cg_contact_of(op, cell, axis, side);
+            b.residual += correction ? -(contact.conductance * centre)
+                                     : contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
+            b.diagonal += contact.conductance;
+        }
+    }
+    return b;
+}
+
+#endif
