@@ -1,0 +1,67 @@
+/* Starting and stopping MPI, and what the launcher and the library say of themselves. */
+#include "base/text.h"
+#include "mpi/team.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+
+#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+/* How launchers tell a task how many there are. A batch script's SLURM_NTASKS is not one: a lone run there is fine. */
+static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
+                                          "SLURM_STEP_NUM_TASKS"};
+
+static bool launched(void) {
+    for (int i = 0; i < CG_COUNT(task_counts); i++)
+        if (getenv(task_counts[i]))
+            return true;
+    return getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+int cg_mpi_start(void) {
+    /* A lone process needs no daemon and no network, and starts ten times as fast without them. */
+    if (!launched() && (setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) != 0 ||
+                        setenv("OMPI_MCA_pml", "ob1", 0) != 0 || setenv("OMPI_MCA_btl", "self", 0) != 0))
+        return -1;
+#ifdef OPEN_MPI
+    /* Under an srun that offers no PMI, Open MPI 4 aborts. Started alone instead, we can say what is wrong. */
+    if (getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") && !getenv("PMI_RANK") &&
+        setenv("OMPI_MCA_ess", "singleton", 0) != 0)
+        return -1;
+#endif
+    int level = 0, rank = -1;
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level) != MPI_SUCCESS ||
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS)
+        return -1;
+    return rank;
+}
+
+bool cg_mpi_stop(void) {
+    return MPI_Finalize() == MPI_SUCCESS;
+}
+
+bool cg_mpi_supports_cuda(void) {
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+    return MPIX_Query_cuda_support() == 1;
+#else
+    return false;
+#endif
+}
+
+bool cg_launcher_matches(cg_team *team) {
+    for (int i = 0; team->size == 1 && i < CG_COUNT(task_counts); i++) {
+        const char *text = getenv(task_counts[i]);
+        int64_t tasks = 0;
+        if (!text || !cg_parse_integer(text, &tasks))
+            continue;
+        if (tasks == 1)
+            break; /* the nearest launcher comes first, and it agrees */
+        return cg_fail(team->error,
+                       "the launcher started %s tasks (%s), but MPI sees one rank, so each would do the whole job; use "
+                       "the mpirun of the MPI that cgdist was built with, or srun --mpi=pmix",
+                       text, task_counts[i]);
+    }
+    return true;
+}
