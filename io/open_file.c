@@ -1,0 +1,80 @@
+/* Opening a file, and saying what it is when it is not one that HDF5 can read. */
+#include "io/files.h"
+#include "io/hdf.h"
+
+#include <ctype.h>
+
+static bool looks_like_text(const char *head, int64_t bytes) {
+    bool utf16 = bytes >= 2 && (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0);
+    for (int64_t i = 0; !utf16 && i < bytes; i++)
+        if (iscntrl((unsigned char)head[i]) && !isspace((unsigned char)head[i]))
+            return false;
+    return true;
+}
+
+static const char *other_format(const char *head, int64_t bytes) {
+    static const struct {
+        const char *magic, *advice;
+    } formats[] = {
+        {"CDF\1", "a netCDF-3 file; convert it with: nccopy -k nc4 IN.nc OUT.nc"},
+        {"CDF\2", "a netCDF-3 file (64-bit offsets); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
+        {"CDF\5", "a netCDF-3 file (CDF-5); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
+        {"MATLAB 5.0", "a MATLAB v5 file (-v6 or -v7); save it again in MATLAB with save(FILE, '-v7.3')"},
+        {"\x93NUMPY", "a NumPy .npy file; convert it in Python with h5py.File('out.h5', 'w')['a'] = numpy.load(FILE)"},
+        {"PK\3\4", "a zip archive, such as a NumPy .npz file; convert each array in Python with "
+                   "h5py.File('out.h5', 'w')[NAME] = numpy.load(FILE)[NAME]"},
+        {"\x0e\3\x13\1", "an HDF4 file; convert it with h4toh5"},
+        {"\x1f\x8b", "compressed with gzip; unpack it with gunzip"},
+        {"GRIB", "a GRIB file; convert it with: cdo -f nc4 copy IN OUT.nc"},
+        {"version https://git-lfs", "a Git LFS pointer; fetch the real file with git lfs pull"},
+    };
+    if (bytes == 0)
+        return "empty";
+    for (int i = 0; i < CG_COUNT(formats); i++)
+        if (strncmp(head, formats[i].magic, strlen(formats[i].magic)) == 0)
+            return formats[i].advice;
+    if (strncmp(head, "\x89HDF", 4) == 0 || strncmp(head, "MATLAB 7.3", 10) == 0)
+        return "truncated or damaged; copy it again";
+    if (looks_like_text(head, bytes))
+        return "a text file, such as CSV, not HDF5; convert it in Python with "
+               "h5py.File('out.h5', 'w')['a'] = numpy.loadtxt(FILE, delimiter=',')";
+    return "not an HDF5 file; cgdist reads HDF5, netCDF-4, MATLAB v7.3 and JLD2";
+}
+
+static void explain(const char *path, const char *why, cg_error *error) {
+    char head[512];
+    int64_t bytes = cg_read_head(path, head, sizeof head);
+    if (bytes < 0)
+        cg_fail(error, "cannot open %s: %s", path, strerror((int)-bytes));
+    else if (strstr(why, "errno = 11,"))
+        cg_fail(error, "%s is locked by a program that has it open for writing; close it there first", path);
+    else if (strstr(why, "already open for write"))
+        cg_fail(error,
+                "%s is locked: it is marked as open for writing; if its writer has died, mend it with h5clear -s",
+                path);
+    else if (strstr(why, "truncated"))
+        cg_fail(error, "%s is truncated; copy it again (%s)", path, why);
+    else if (strstr(why, "signature"))
+        cg_fail(error, "%s is %s", path, other_format(head, bytes));
+    else
+        cg_fail(error, "cannot open %s, which may be truncated or damaged: %s", path, why);
+}
+
+hid_t cg_open_file(const char *path, cg_error *error) {
+    cg_scope s = {0};
+    cg_try(&s, cg_hdf_prepare() ? 0 : -1);
+    hid_t access = cg_hold(&s, H5Pcreate(H5P_FILE_ACCESS));
+    cg_try(&s, H5Pset_fapl_sec2(access));
+    hid_t file = cg_try(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
+    if (file < 0 && strstr(s.why, "lock") && !strstr(s.why, "errno = 11,") &&
+        H5Pset_file_locking(access, false, true) >= 0) {
+        s.failed = false; /* a file system without locks */
+        file = cg_try(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
+    }
+    if (cg_release(&s))
+        return file;
+    cg_hold(&s, file);
+    cg_release(&s);
+    explain(path, s.why, error);
+    return -1;
+}

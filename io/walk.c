@@ -1,0 +1,137 @@
+/* Listing a file's datasets. HDF5's own walk recurses without limit and does not follow links. */
+#include "io/hdf.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+typedef struct {
+    const char *file;
+    cg_error *error;
+    cg_listing *listing;
+    int capacity, depth, links;
+    char path[PATH_MAX];
+    void *seen;        /* a tree of the objects that were met */
+    void *bounds;      /* and of those that a CF bounds attribute names */
+    cg_listing others; /* soft and external links, which are followed last so that a dataset goes by its own name */
+    int others_capacity;
+    bool following;
+} walk;
+
+static int compare_ids(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(cg_object_id));
+}
+
+/* Gives whether the object was not yet in the tree. */
+static bool remember(walk *w, void **tree, const cg_object_id *id) {
+    if (tfind(id, tree, compare_ids))
+        return false;
+    cg_object_id *copy = cg_calloc(w->error, 1, sizeof *copy);
+    if (copy && !tsearch(memcpy(copy, id, sizeof *copy), tree, compare_ids)) {
+        free(copy);
+        return cg_fail(w->error, "out of host memory");
+    }
+    return true;
+}
+
+static void add_entry(walk *w, cg_listing *listing, int *capacity, cg_entry entry) {
+    if (listing->count == *capacity) {
+        cg_entry *more = realloc(listing->entries, (size_t)(2 * *capacity + 16) * sizeof *more);
+        if (!more) {
+            cg_fail(w->error, "out of host memory");
+            return;
+        }
+        listing->entries = more;
+        *capacity = 2 * *capacity + 16;
+    }
+    entry.path = cg_strdup(w->error, w->path);
+    if (entry.path)
+        listing->entries[listing->count++] = entry;
+}
+
+/* Notes the dataset that an attribute such as `bounds` names, which lies in the same group. */
+static void note_bounds(walk *w, cg_scope *scope, hid_t group, hid_t dataset, const char *attribute) {
+    char name[512];
+    cg_scope lookup = {0};
+    cg_object_id id;
+    if (cg_read_text(scope, dataset, attribute, name, sizeof name) && *name &&
+        cg_identify(&lookup, cg_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id))
+        remember(w, &w->bounds, &id);
+    cg_release(&lookup); /* a name that leads nowhere is harmless */
+}
+
+static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user);
+
+static void visit_object(walk *w, hid_t group, const char *name) {
+    cg_scope s = {0};
+    cg_entry entry = {0};
+    hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    entry.broken = object < 0;
+    if (!entry.broken && cg_identify(&s, cg_hold(&s, object), &entry.id))
+        entry.alias = !remember(w, &w->seen, &entry.id);
+    H5I_type_t type = entry.broken ? H5I_BADID : H5Iget_type(object);
+    if (type == H5I_DATASET) {
+        char class[32];
+        entry.coordinate =
+            cg_read_text(&s, object, "CLASS", class, sizeof class) && strcmp(class, "DIMENSION_SCALE") == 0;
+        note_bounds(w, &s, group, object, "bounds");
+        note_bounds(w, &s, group, object, "climatology");
+    }
+    if (entry.broken || type == H5I_DATASET)
+        add_entry(w, w->listing, &w->capacity, entry);
+    if (type == H5I_GROUP && !entry.alias) {
+        if (++w->depth > CG_MOST_GROUP_DEPTH)
+            cg_fail(w->error, "%s nests groups more than %d deep; name the dataset as FILE:DATASET", w->file,
+                    CG_MOST_GROUP_DEPTH);
+        else
+            cg_try(&s, H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, w));
+        w->depth--;
+    }
+    cg_conclude(&s, w->file, "list its contents", w->error);
+}
+
+static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
+    walk *w = user;
+    size_t length = strlen(w->path);
+    if (++w->links > CG_MOST_LINKS || !cg_append(w->path, sizeof w->path, "/%s", name))
+        cg_fail(w->error, "%s has over %d links, or names over %d bytes; name the dataset as FILE:DATASET", w->file,
+                CG_MOST_LINKS, PATH_MAX);
+    else if (link->type == H5L_TYPE_HARD || w->following)
+        visit_object(w, group, name);
+    else
+        add_entry(w, &w->others, &w->others_capacity, (cg_entry){0});
+    w->path[length] = '\0';
+    return !cg_ok(w->error);
+}
+
+bool cg_walk(hid_t file, const char *path, cg_listing *listing, cg_error *error) {
+    *listing = (cg_listing){0};
+    walk w = {.file = path, .error = error, .listing = listing};
+    /* Linked files stay open, so that their objects keep their identities. */
+    cg_scope s = {0};
+    visit_object(&w, file, "/");
+    w.following = true;
+    hid_t *kept = cg_calloc(error, cg_min(w.others.count, 256), sizeof *kept);
+    int kept_count = 0;
+    for (int i = 0; cg_ok(error) && i < w.others.count; i++) {
+        cg_format(w.path, sizeof w.path, "%s", w.others.entries[i].path);
+        if (kept_count < 256 && (kept[kept_count] = H5Oopen(file, w.path, H5P_DEFAULT)) >= 0)
+            kept_count++;
+        visit_object(&w, file, w.others.entries[i].path);
+    }
+    while (kept_count > 0)
+        cg_try(&s, H5Oclose(kept[--kept_count]));
+    free(kept);
+    for (int i = 0; i < listing->count; i++)
+        listing->entries[i].coordinate |= tfind(&listing->entries[i].id, &w.bounds, compare_ids) != NULL;
+    tdestroy(w.seen, free);
+    tdestroy(w.bounds, free);
+    cg_listing_free(&w.others);
+    return cg_conclude(&s, path, "list its contents", error);
+}
+
+void cg_listing_free(cg_listing *listing) {
+    for (int i = 0; i < listing->count; i++)
+        free(listing->entries[i].path);
+    free(listing->entries);
+    *listing = (cg_listing){0};
+}
