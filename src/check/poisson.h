@@ -1,0 +1,46 @@
+/* The serial path of the solvers: the problem as docs/solvers.md states it, on one thread, with no slabs, halos or
+ * fused passes. It works on the whole grid or on a window of it. */
+#ifndef CG_SERIAL_POISSON_H
+#define CG_SERIAL_POISSON_H
+
+#include "base/base.h"
+
+typedef struct {
+    int dims;
+    int64_t n[3];               /* in 2D, n[1] is 1 */
+    int64_t start[3], count[3]; /* the window, which may wrap around a periodic axis */
+    bool single;                /* values are rounded to f32 */
+    bool plain, cell_centred;
+    double spacing[3];
+    cgdist_bc face[3][2];
+    int precedence[3][2];
+    double omega;
+    /* A value for each cell of the window. `f`, `k` and `fixed` may be NULL; `constant` stands in for f. */
+    double *u, *spare, *f, *k, *fixed;
+    double constant;
+    bool has_source;
+    char *role;
+} cg_serial_poisson;
+
+enum { CG_SERIAL_FREE, CG_SERIAL_HELD, CG_SERIAL_IDLE };
+
+/* Gives each cell its role and scales the sources. With `set_walls`, u gets the values of the Dirichlet faces. */
+void cg_serial_prepare(cg_serial_poisson *p, bool set_walls);
+
+/* One sweep of all cells (colour -1) or of one colour. A cell with a neighbour outside the window stays as it is. */
+void cg_serial_sweep(cg_serial_poisson *p, int colour);
+
+/* Leaves each cell's residual in `spare`. */
+void cg_serial_residuals(cg_serial_poisson *p);
+
+/* The rest need the whole grid. `queue` has room for an index for each cell. */
+
+/* Idles the regions that are not anchored, unless none is, and gives whether one is. */
+bool cg_serial_anchor(cg_serial_poisson *p, int64_t *queue);
+void cg_serial_remove_means(cg_serial_poisson *p, int64_t *queue);
+
+/* The norm of the scaled residual of a field, and the norm that it is measured against, given the first guess in u. */
+long double cg_serial_norm(const cg_serial_poisson *p, const double *field);
+long double cg_serial_reference(cg_serial_poisson *p);
+
+#endif

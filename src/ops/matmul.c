@@ -1,0 +1,312 @@
+/* The matrix product. Each rank has rows of C, and takes a block of them at a time. For a block, A and B pass through
+ * the device in panels along k; a panel of B is read by one rank, in turn, and broadcast while the one before is being
+ * multiplied. Panels carry the sums on in C, so their size does not change the order of the operations. */
+#include "check/serial.h"
+#include "ops/stream.h"
+#include "ops/verify.h"
+
+#include <float.h>
+
+#define PANEL_BYTES (64 * CG_MIB)
+#define BLOCK_BYTES CG_GIB
+
+typedef struct {
+    const cgdist_array *array;
+    bool transposed;
+} factor;
+
+typedef struct {
+    cg_job *job;
+    factor a, b;
+    cgdist_dtype read_type, type;
+    bool blas;
+    int64_t m, n, k, size;
+    int64_t rows, columns, depth; /* of a block and its panels */
+    int64_t out_rows;             /* of the strips in which a block leaves the device */
+    cg_plan plan;
+    cg_mirror a_panel[2], b_panel[2], overflow;
+    void *c, *out[2], *stored;
+    void *check_a, *check_b;
+    double *bound;
+    int64_t check_size;
+} product;
+
+static int64_t pitch_of(const product *p, int64_t length) {
+    return cg_round_up(length, CG_ROW_ALIGN / p->size);
+}
+
+static void rearrange(const product *p, bool transposed, int64_t rows, int64_t columns, void *to, int64_t pitch) {
+    enum { SQUARE = 32 };
+    const int64_t row_step = transposed ? 1 : columns, column_step = transposed ? rows : 1;
+#pragma omp parallel for collapse(2) num_threads(p->job->device->threads) if (rows * columns > 65536)
+    for (int64_t i0 = 0; i0 < rows; i0 += SQUARE)
+        for (int64_t j0 = 0; j0 < columns; j0 += SQUARE)
+            for (int64_t i = i0; i < cg_min(i0 + SQUARE, rows); i++)
+                for (int64_t j = j0, at = i * row_step + j0 * column_step; j < cg_min(j0 + SQUARE, columns);
+                     j++, at += column_step)
+                    if (cg_is_float(p->type))
+                        cg_set_real(to, p->type, i * pitch + j, cg_get_real(p->stored, p->type, at));
+                    else
+                        cg_set_integer(to, p->type, i * pitch + j, cg_get_integer(p->stored, p->read_type, at));
+}
+
+static cg_box stored_box(const factor *f, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    return f->transposed ? cg_box_2d(column, columns, row, rows) : cg_box_2d(row, rows, column, columns);
+}
+
+/* Collective. Reads part of a factor as the kernels want it. */
+static void read_panel(const product *p, const factor *f, int64_t row, int64_t rows, int64_t column, int64_t columns,
+                       void *to) {
+    const cg_box box = stored_box(f, row, rows, column, columns);
+    const bool as_stored = !f->transposed && p->read_type == p->type && pitch_of(p, columns) == columns;
+    cg_job_phase(p->job, CG_READ);
+    cg_array_read(f->array, &box, p->read_type, as_stored ? to : p->stored);
+    if (!as_stored && cg_ok(p->job->error))
+        rearrange(p, f->transposed, rows, columns, to, pitch_of(p, columns));
+    cg_job_phase(p->job, CG_OTHER);
+}
+
+/* Leaves the root's panel on every device, behind what the side stream has queued. */
+static void share_panel(const product *p, const cg_mirror *panel, int root, int64_t bytes, bool wanted) {
+    cg_job *job = p->job;
+    const bool direct = job->context->direct && job->team->size > 1;
+    if (direct && job->team->rank == root)
+        cg_copy(job->device, CG_SIDE, panel->device, panel->host, bytes);
+    if (direct)
+        cg_sync_stream(job->device, CG_SIDE);
+    const double start = cg_now();
+    cg_job_phase(job, CG_EXCHANGE);
+    cg_broadcast(job->team, root, direct && cg_ok(job->error) ? panel->device : panel->host, bytes);
+    cg_job_phase(job, CG_OTHER);
+    job->team->exchange_seconds += cg_now() - start;
+    if (!direct && wanted)
+        cg_copy(job->device, CG_SIDE, panel->device, panel->host, bytes);
+}
+
+/* All ranks have the same columns; `rows` may be 0. */
+static void multiply_block(product *p, int64_t row, int64_t rows, int64_t column, int64_t columns, double done,
+                           double share) {
+    cg_job *job = p->job;
+    const int64_t panels = cg_ceil_div(p->k, p->depth);
+    for (int64_t i = 0; i < panels + 2 && cg_job_step(job, done + share * (double)i / (double)(panels + 2)); i++) {
+        const int slot = (int)(i % 2), root = (int)(i % job->team->size);
+        const int64_t first = i * p->depth, depth = cg_min(p->depth, p->k - first);
+        if (i >= 2 && rows > 0)
+            cg_stream_await(job, slot);
+        if (i >= panels)
+            continue;
+        read_panel(p, &p->b, first, job->team->rank == root ? depth : 0, column, columns, p->b_panel[slot].host);
+        share_panel(p, &p->b_panel[slot], root, depth * pitch_of(p, columns) * p->size, rows > 0);
+        read_panel(p, &p->a, row, rows, first, depth, p->a_panel[slot].host);
+        if (rows == 0)
+            continue;
+        cg_copy(job->device, CG_SIDE, p->a_panel[slot].device, p->a_panel[slot].host,
+                rows * pitch_of(p, depth) * p->size);
+        cg_record(job->device, CG_SIDE, CG_EVENT_AFTER_MARKS);
+        cg_wait(job->device, CG_MAIN, CG_EVENT_AFTER_MARKS);
+        cg_stream_mark(job, CG_MAIN, slot, true);
+        cg_run_matmul(job->device, CG_MAIN,
+                      &(cg_matmul_args){p->type, rows, columns, depth, pitch_of(p, depth), pitch_of(p, columns),
+                                        pitch_of(p, columns), p->a_panel[slot].device, p->b_panel[slot].device, p->c,
+                                        i > 0, p->blas, p->overflow.device});
+        cg_stream_mark(job, CG_MAIN, slot, false);
+        cg_stream_mark_done(job, CG_MAIN, slot);
+    }
+}
+
+static void write_block(product *p, const cg_box *block) {
+    cg_job *job = p->job;
+    cg_box frame = *block;
+    frame.count[1] = pitch_of(p, block->count[1]);
+    cg_job_phase(job, CG_WRITE);
+    cg_copy(job->device, CG_MAIN, p->overflow.host, p->overflow.device, sizeof(uint64_t));
+    cg_result_wait(job);
+    for (int64_t strip = 0; strip < p->rows / p->out_rows && cg_job_step(job, -1); strip++) {
+        cg_box tile = cg_box_2d(block->start[0] + strip * p->out_rows, p->out_rows, block->start[1], block->count[1]);
+        tile = cg_box_intersect(&tile, block);
+        cg_copy_box(job->device, &tile, p->out[strip % 2], &tile, p->c, &frame, p->size);
+        cg_sync_stream(job->device, CG_MAIN);
+        if (cg_ok(job->error) && *(const uint64_t *)p->overflow.host)
+            cg_fail(job->error, "the product of %s and %s overflows i64; use --dtype f64", p->a.array->name,
+                    p->b.array->name);
+        cg_result_put(job, &tile, p->out[strip % 2]);
+    }
+    cg_job_phase(job, CG_OTHER);
+}
+
+static int64_t panel_size(const product *p) {
+    return cg_max(p->rows * pitch_of(p, p->depth), p->depth * pitch_of(p, p->columns));
+}
+
+static int64_t bytes_needed(const product *p) {
+    const int64_t columns = pitch_of(p, p->columns), panels = p->rows * pitch_of(p, p->depth) + p->depth * columns;
+    return (2 * panels * cg_mirror_copies(p->job) + panel_size(p) + p->rows * columns) * p->size +
+           p->out_rows * p->columns * (2 * p->size + cg_result_bytes(p->job));
+}
+
+/* Starts from the largest sizes that pay, and halves the one that costs most until all fits. */
+static bool plan(product *p) {
+    cg_job *job = p->job;
+    const int64_t longest = 1 << 24; /* keeps BLAS's ints safe */
+    p->rows = cg_min(cg_ceil_div(p->m, job->team->size), longest);
+    p->columns = cg_min(p->n, longest);
+    for (int64_t most_depth = cg_min(p->k, longest);;) {
+        const int64_t widest = cg_max(p->rows, p->columns);
+        p->depth = cg_min(most_depth, cg_max(PANEL_BYTES / p->size / widest / 32 * 32, 256));
+        p->out_rows = cg_clamp(cg_tile_bytes(job) / p->size / p->columns, 1, p->rows);
+        const bool sensible =
+            p->rows * p->columns * p->size <= 2 * BLOCK_BYTES && panel_size(p) * p->size <= 2 * PANEL_BYTES;
+        if ((sensible && bytes_needed(p) <= cg_job_memory(job)) || (widest == 1 && p->depth == 1))
+            break;
+        if (sensible && p->depth > cg_min(p->rows, p->columns) / 8 && p->depth > 1 && (p->depth > 16 || widest < 128))
+            most_depth = p->depth / 2;
+        else
+            *(p->rows > p->columns ? &p->rows : &p->columns) = cg_ceil_div(widest, 2);
+    }
+    /* C's rows are dealt out as the result's are, unless it has only one, which then falls to rank 0. */
+    cg_box whole = job->output.whole;
+    whole.count[0] = cg_max(p->m, 2);
+    const int64_t tile[2] = {p->out_rows, p->columns};
+    p->plan = cg_plan_with(job, &whole, tile);
+    p->plan.partition.rows = p->m;
+    p->out_rows = cg_min(p->plan.tiling.tile[0], p->m);
+    p->columns = p->plan.tiling.tile[1];
+    p->rows = cg_min(p->rows, cg_row_count(&p->plan.partition, 0));
+    p->rows = bytes_needed(p) * 2 <= cg_job_memory(job) ? cg_round_up(p->rows, p->out_rows)
+                                                        : cg_max(1, p->rows / p->out_rows) * p->out_rows;
+    return cg_plan_fits(job, bytes_needed(p),
+                        cg_ceil_div(cg_row_count(&p->plan.partition, 0), p->rows) * cg_ceil_div(p->n, p->columns) *
+                            cg_ceil_div(p->k, p->depth));
+}
+
+static void multiply(product *p) {
+    cg_job *job = p->job;
+    for (int i = 0; i < 2; i++) {
+        if (i == 0 || p->depth < p->k) {
+            p->a_panel[i] = cg_job_mirror(job, p->rows * pitch_of(p, p->depth) * p->size);
+            p->b_panel[i] = cg_job_mirror(job, p->depth * pitch_of(p, p->columns) * p->size);
+        }
+        p->out[i] = cg_job_pinned(job, p->out_rows * p->columns * p->size);
+    }
+    p->stored = cg_job_host(job, panel_size(p) * p->size);
+    p->c = cg_job_device(job, p->rows * pitch_of(p, p->columns) * p->size);
+    p->overflow = cg_job_mirror(job, sizeof(uint64_t));
+    cg_zero(job->device, CG_MAIN, p->overflow.device, sizeof(uint64_t));
+    const int64_t first = cg_first_row(&p->plan.partition, job->team->rank),
+                  own = cg_row_count(&p->plan.partition, job->team->rank);
+    const int64_t across = cg_ceil_div(p->n, p->columns),
+                  blocks = across * cg_ceil_div(cg_row_count(&p->plan.partition, 0), p->rows);
+    for (int64_t b = 0; b < blocks && cg_agree(job->team); b++) {
+        const int64_t row = b / across * p->rows, column = b % across * p->columns;
+        const cg_box block =
+            cg_box_2d(first + row, cg_clamp(own - row, 0, p->rows), column, cg_min(p->columns, p->n - column));
+        multiply_block(p, block.start[0], block.count[0], column, block.count[1], (double)b / (double)blocks,
+                       1 / (double)blocks);
+        write_block(p, &block);
+    }
+    cg_result_wait(job);
+    cg_job_release(job);
+}
+
+static void expect(void *user, const cg_box *window, void *expected) {
+    const product *p = user;
+    const int64_t rows = window->count[0], columns = window->count[1],
+                  step = cg_max(1, p->check_size / cg_max(rows, columns));
+    cg_serial_product serial = {p->type,         rows,     columns, 0, p->check_a, p->check_b, p->a.transposed,
+                                p->b.transposed, expected, p->bound};
+    for (int64_t first = 0; first < p->k; first += step) {
+        serial.depth = cg_min(step, p->k - first);
+        const cg_box a = stored_box(&p->a, window->start[0], rows, first, serial.depth);
+        const cg_box b = stored_box(&p->b, first, serial.depth, window->start[1], columns);
+        cg_array_read_on_root(p->a.array, &a, p->type, p->check_a);
+        cg_array_read_on_root(p->b.array, &b, p->type, p->check_b);
+        if (expected && cg_ok(p->job->error) && !cg_serial_multiply(&serial, first == 0))
+            cg_check_failed(p->job, "an integer overflowed unnoticed");
+    }
+    /* In any order, a sum of k products is within about k u sum |a| |b| of the true one, where u is half of epsilon; so
+     * two are within k epsilon of each other. Two more cover the higher orders, and underflow may lose a little too. */
+    const bool single = p->type == CGDIST_F32;
+    for (int64_t i = 0; p->bound && i < rows * columns; i++)
+        p->bound[i] =
+            (double)(p->k + 2) * (p->bound[i] * (single ? FLT_EPSILON : DBL_EPSILON) + (single ? FLT_MIN : DBL_MIN));
+}
+
+static bool describe(product *p) {
+    cg_job *job = p->job;
+    const cgdist_array *a = p->a.array, *b = p->b.array;
+    for (int i = 0; i < 2; i++)
+        if (cg_axes_of(job->inputs[i]) != 2)
+            return cg_fail(job->error, "matmul needs two matrices, but %s has the shape %s", job->inputs[i]->name,
+                           cg_shape_of(job->inputs[i]).text);
+    if ((a->column_major || b->column_major) && job->options.order == CGDIST_ORDER_UNSET)
+        return cg_fail(job->error,
+                       "%s is column-major (MATLAB or Julia), which reverses a product; give --order column for "
+                       "the product its authors mean, or --order row to multiply as stored",
+                       (a->column_major ? a : b)->name);
+    if (job->options.order == CGDIST_ORDER_COLUMN) {
+        const factor first = p->a;
+        p->a = p->b;
+        p->b = first;
+    }
+    const int64_t *left = p->a.array->whole.count, *right = p->b.array->whole.count;
+    p->m = left[p->a.transposed];
+    p->k = left[!p->a.transposed];
+    p->n = right[!p->b.transposed];
+    if (right[p->b.transposed] != p->k)
+        return cg_fail(job->error,
+                       "the shapes do not match for matmul: %s gives %lld columns (stored %s), but %s gives %lld "
+                       "rows (stored %s); see --trans-a and --trans-b",
+                       p->a.array->name, (long long)p->k, cg_shape_of(p->a.array).text, p->b.array->name,
+                       (long long)right[p->b.transposed], cg_shape_of(p->b.array).text);
+    const cg_box whole = cg_box_2d(0, p->m, 0, p->n);
+    if (!cg_shape_valid(2, whole.count))
+        return cg_fail(job->error, "the product would have more than 2^48 elements");
+    p->read_type = cg_job_type(job, cg_common_type(a->type, b->type));
+    p->type = cg_is_float(p->read_type) ? p->read_type : CGDIST_I64;
+    p->size = cg_size_of(p->type);
+    if (p->blas && !cg_is_float(p->type))
+        cg_say(job->context, CGDIST_NOTE, "BLAS has no integer product, so the exact tiled kernel runs");
+    p->blas &= cg_is_float(p->type);
+    cg_job_describe(job, &whole, false, p->type);
+    job->output.coordinates[0].dataset = p->a.array->dataset;
+    job->output.coordinates[0].axis = p->a.transposed;
+    job->output.coordinates[1].dataset = p->b.array->dataset;
+    job->output.coordinates[1].axis = !p->b.transposed;
+    return cg_job_settle_order(job);
+}
+
+static void run(product *p) {
+    cg_job *job = p->job;
+    cg_choose_check(job, 2 * (double)p->m * (double)p->n * (double)p->k);
+    if (!plan(p))
+        return;
+    /* A single row is split by its columns, which here are all rank 0's. */
+    cg_plan dealt = p->plan;
+    if (p->m == 1)
+        dealt.partition = (cg_partition){p->n, p->n, job->team->size};
+    if (!cg_result_open(job, &dealt))
+        return;
+    multiply(p);
+    p->check_size =
+        cg_min(cg_window_size(job, 40), cg_max(p->m * p->n, cg_max(p->m, p->n) * cg_min(p->k, CG_MIB / 64)));
+    p->check_a = cg_verify_buffer(job, p->check_size * p->size);
+    p->check_b = cg_verify_buffer(job, p->check_size * p->size);
+    p->bound = p->blas ? cg_verify_buffer(job, p->check_size * (int64_t)sizeof(double)) : NULL;
+    cg_verify(job, &(cg_verification){.actual = cg_result_finish(job),
+                                      .partition = &dealt.partition,
+                                      .window_size = p->check_size,
+                                      .sample_size = cg_clamp(256 * CG_KIB / p->k, 1, 1024),
+                                      .expect = expect,
+                                      .user = p,
+                                      .tolerance = p->bound});
+}
+
+cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags, const cgdist_options *options,
+                            cgdist_array **result) {
+    cg_job job;
+    product p = {&job, {a, flags & CGDIST_TRANS_A}, {b, flags & CGDIST_TRANS_B}, .blas = flags & CGDIST_BLAS};
+    if (cg_job_begin(&job, "matmul", a, options, result) && (b || cg_fail(job.error, "matmul needs two matrices")) &&
+        b && cg_job_add_input(&job, b, false) && describe(&p) && cg_result_allowed(&job, true))
+        run(&p);
+    return cg_job_end(&job);
+}

@@ -1,0 +1,263 @@
+/* Reductions along one axis. The ranks share out the results, so an axis is never summed across ranks, not even the
+ * split one. For a tile of results, the input passes through the device in pieces along the axis. */
+#include "kernels/shared/axis.h"
+#include "ops/stream.h"
+#include "ops/verify.h"
+
+typedef struct {
+    cg_job *job;
+    const cgdist_array *a;
+    cgdist_reduction op;
+    cgdist_missing missing;
+    int axis;
+    cgdist_dtype type;
+    cg_axis_kind kind;
+    int64_t length, piece; /* of the axis, and of one piece of it */
+    cg_plan plan;
+    cg_mirror in[2], records;
+    void *out;
+    /* For working results out with long accumulators. */
+    cg_stats *stats;
+    int64_t stats_count;
+    void *values;
+    int64_t values_count;
+} reduction;
+
+/* The part of the input behind some results, from `first` along the axis. */
+static cg_box input_box(const reduction *r, const cg_box *results, int64_t first, int64_t length) {
+    cg_box box = r->a->whole;
+    for (int a = 0; a < box.axes; a++) {
+        const int from = a - (a > r->axis);
+        box.start[a] = a == r->axis ? first : results->start[from];
+        box.count[a] = a == r->axis ? cg_min(length, r->length - first) : results->count[from];
+    }
+    return cg_box_size(results) > 0 ? box : cg_box_empty(box.axes);
+}
+
+static int64_t inner_size(const reduction *r, const cg_box *box) {
+    int64_t inner = 1;
+    for (int a = r->axis + 1; a < box->axes; a++)
+        inner *= box->count[a];
+    return inner;
+}
+
+static void overflowed(const reduction *r, const cg_box *results, int64_t i) {
+    int64_t index[CGDIST_MAX_AXES];
+    cg_box_index(results, i, index);
+    cg_fail(r->job->error, "%s: the sum at %s overflows i64; use --dtype f64", r->a->name,
+            cg_index_text(results->axes, index).text);
+}
+
+/* Collective. Value by value through long accumulators: this is the serial path, and mends spoilt records too. The
+ * results land in `out`, which is laid out as `frame`. */
+static void reduce_carefully(const reduction *r, const cg_box *results, void *out, const cg_box *frame) {
+    const int64_t count = cg_box_size(results),
+                  piece = cg_max(1, r->values_count / cg_max(1, cg_combined(r->job->team, CG_MOST, count)));
+    if (count > 0)
+        memset(r->stats, 0, (size_t)count * sizeof *r->stats);
+    for (int64_t first = 0; first < r->length; first += piece) {
+        const cg_box box = input_box(r, results, first, piece);
+        const int64_t inner = inner_size(r, &box), length = box.count[r->axis];
+        cg_array_read(r->a, &box, r->type, r->values);
+        for (int64_t i = 0; i < count && cg_ok(r->job->error); i++) {
+            const char *start =
+                (const char *)r->values + (i / inner * length * inner + i % inner) * cg_size_of(r->type);
+            cg_stats_add(&r->stats[i], start, r->type, length, inner, r->kind == CG_AXIS_MOMENTS);
+            if (r->length > CG_GIB / 4)
+                cg_stats_merge(&r->stats[i], &(cg_stats){0});
+        }
+    }
+    for (int64_t i = 0, index[CGDIST_MAX_AXES]; i < count; i++) {
+        cg_box_index(results, i, index);
+        if (!cg_stats_store(&r->stats[i], r->op, r->type, r->missing, out, cg_box_offset(frame, index)))
+            overflowed(r, results, i);
+    }
+}
+
+static bool is_spoilt(const reduction *r, const double *record) {
+    return r->kind <= CG_AXIS_MOMENTS && !isfinite(record[CG_RECORD_SUM]);
+}
+
+/* Gives false if an integer sum does not fit. */
+static bool store_record(const reduction *r, const double *record, int64_t i) {
+    const double valid = record[CG_RECORD_VALID], *term = record + CG_RECORD_SUM;
+    const bool counts = valid > 0 && (r->missing == CGDIST_SKIP || valid == (double)r->length);
+    if (r->kind == CG_AXIS_SUM && counts && term[2] == 0 && r->job->output.type == CGDIST_F64 &&
+        isfinite(term[0] + term[1])) {
+        ((double *)r->out)[i] = (term[0] + term[1] + 0.0) / (r->op == CGDIST_MEAN ? valid : 1); /* one rounding */
+        return true;
+    }
+    cg_stats stats = {.cells = r->length, .nans = r->length - (int64_t)valid};
+    if (r->kind > CG_AXIS_MOMENTS)
+        stats.extreme[r->kind == CG_AXIS_MAX] = (uint64_t)cg_bits_of(record[CG_RECORD_KEY]);
+    for (int t = 0; r->kind <= CG_AXIS_MOMENTS && t < CG_SUM_TERMS; t++)
+        cg_exact_add(&stats.sum, term[t]);
+    for (int t = 0; r->kind == CG_AXIS_MOMENTS && t < CG_SQUARE_TERMS; t++)
+        cg_exact_add(&stats.squares, record[CG_RECORD_SQUARES + t]);
+    return cg_stats_store(&stats, r->op, r->type, r->missing, r->out, i);
+}
+
+static void accumulate(reduction *r, const cg_box *results, double done) {
+    cg_job *job = r->job;
+    const int64_t count = cg_box_size(results), bytes = count * cg_record_words(r->kind) * (int64_t)sizeof(double);
+    const int64_t pieces = cg_ceil_div(r->length, r->piece);
+    cg_zero(job->device, CG_MAIN, r->records.device, bytes);
+    for (int64_t p = 0;
+         p < pieces + 2 && cg_job_step(job, (done + (double)p / (double)(pieces + 2)) / (double)r->plan.steps); p++) {
+        const int slot = (int)(p % 2);
+        if (p >= 2 && count > 0)
+            cg_stream_await(job, slot);
+        if (p >= pieces)
+            continue;
+        const cg_box box = input_box(r, results, p * r->piece, r->piece);
+        cg_job_phase(job, CG_READ);
+        cg_array_read(r->a, &box, r->type, r->in[slot].host);
+        cg_job_phase(job, CG_OTHER);
+        if (count == 0)
+            continue;
+        const int64_t inner = inner_size(r, &box);
+        cg_copy(job->device, CG_MAIN, r->in[slot].device, r->in[slot].host, cg_box_size(&box) * cg_size_of(r->type));
+        cg_stream_mark(job, CG_MAIN, slot, true);
+        cg_run_axis(job->device, CG_MAIN,
+                    &(cg_axis_args){r->kind, r->type, count / inner, box.count[r->axis], inner, r->in[slot].device,
+                                    r->records.device});
+        cg_stream_mark(job, CG_MAIN, slot, false);
+        cg_stream_mark_done(job, CG_MAIN, slot);
+    }
+    cg_copy(job->device, CG_MAIN, r->records.host, r->records.device, bytes);
+    cg_sync_stream(job->device, CG_MAIN);
+}
+
+static const double *record_at(const reduction *r, int64_t i) {
+    return (const double *)r->records.host + i * cg_record_words(r->kind);
+}
+
+/* The next block of results, from number *next on, that has a spoilt record; an empty box when there is none. */
+static cg_box next_spoilt(const reduction *r, const cg_tiling *blocks, int64_t *next) {
+    while (*next < blocks->count && cg_ok(r->job->error)) {
+        const cg_box block = cg_tile_at(blocks, (*next)++);
+        for (int64_t i = 0, index[CGDIST_MAX_AXES]; i < cg_box_size(&block); i++) {
+            cg_box_index(&block, i, index);
+            if (is_spoilt(r, record_at(r, cg_box_offset(&blocks->region, index))))
+                return block;
+        }
+    }
+    return cg_box_empty(blocks->region.axes);
+}
+
+static void finish_tile(reduction *r, const cg_box *results) {
+    cg_job *job = r->job;
+    const int64_t count = cg_ok(job->error) ? cg_box_size(results) : 0;
+    int64_t overflow = count, tile[CGDIST_MAX_AXES];
+    bool spoilt = false;
+    cg_result_wait(job);
+    cg_job_phase(job, CG_COMPUTE);
+#pragma omp parallel for num_threads(job->device->threads) if (count > 4096) reduction(min                      \
+                                                                                       : overflow) reduction(|| \
+                                                                                                             : spoilt)
+    for (int64_t i = 0; i < count; i++)
+        if (is_spoilt(r, record_at(r, i)))
+            spoilt = true;
+        else if (!store_record(r, record_at(r, i), i))
+            overflow = cg_min(overflow, i);
+    if (overflow < count)
+        overflowed(r, results, overflow);
+    cg_tile_shape(spoilt ? results : &job->output.whole, NULL, r->stats_count, tile);
+    const cg_tiling blocks = cg_tiling_of(results, tile);
+    for (int64_t next = spoilt ? 0 : blocks.count;;) {
+        const cg_box block = next_spoilt(r, &blocks, &next);
+        if (!cg_combined(job->team, CG_MOST, cg_box_size(&block)))
+            break;
+        reduce_carefully(r, &block, r->out, results);
+    }
+    cg_job_phase(job, CG_OTHER);
+    cg_result_put(job, results, r->out);
+}
+
+static void describe(reduction *r) {
+    cg_job *job = r->job;
+    int64_t lengths[CGDIST_MAX_AXES];
+    const int axes = r->a->whole.axes - 1;
+    for (int a = 0; a < axes; a++) {
+        lengths[a] = r->a->whole.count[a + (a >= r->axis)];
+        job->output.coordinates[a].dataset = r->a->dataset;
+        job->output.coordinates[a].axis = a + (a >= r->axis);
+    }
+    const cg_box whole = cg_box_of(axes, lengths);
+    cg_job_describe(job, &whole, axes == 0, cg_reduced_type(r->op, r->type));
+    job->units = r->op == CGDIST_COUNT ? NULL : r->a->units;
+}
+
+/* Tiles follow the input's layout, so that it is read once and in order. A quarter of the memory is for care. */
+static bool plan(reduction *r) {
+    cg_job *job = r->job;
+    const int64_t size = cg_size_of(r->type), copies = cg_mirror_copies(job), memory = cg_job_memory(job);
+    const int64_t per_value = 2 * copies * size,
+                  per_result = 8 * (copies * cg_record_words(r->kind) + 1) + cg_result_bytes(job);
+    const int64_t *chunk = r->a->dataset && r->a->dataset->chunk[0] ? r->a->dataset->chunk : NULL;
+    const cg_box grain = cg_box_of(chunk ? r->a->whole.axes : 0, chunk);
+    int64_t tile[CGDIST_MAX_AXES], lengths[CGDIST_MAX_AXES] = {1};
+    const int64_t wanted = cg_max(cg_tile_bytes(job) / size, cg_min(cg_box_size(&grain), 32 * CG_MIB));
+    cg_tile_shape(&r->a->whole, chunk, cg_min(wanted, memory / 4 * 3 / (per_value + per_result)), tile);
+    for (int a = 0; a + 1 < r->a->whole.axes; a++)
+        lengths[a] = tile[a + (a >= r->axis)];
+    r->piece = tile[r->axis];
+    r->plan = cg_plan_with(job, &job->output.whole, lengths);
+    r->stats_count = cg_clamp(memory / 8 / (int64_t)sizeof(cg_stats), 1, cg_min(4096, cg_box_size(&job->output.whole)));
+    r->values_count = cg_clamp(memory / 8 / size, r->stats_count, cg_min(CG_MIB, cg_box_size(&r->a->whole)));
+    return cg_plan_fits(job,
+                        r->plan.tile_size * (r->piece * per_value + per_result) + r->values_count * size +
+                            (r->stats_count - 1) * (int64_t)sizeof(cg_stats),
+                        r->plan.steps * cg_ceil_div(r->length, r->piece));
+}
+
+static void expect(void *user, const cg_box *window, void *expected) {
+    const cg_box nothing = cg_box_empty(window->axes);
+    reduce_carefully(user, expected ? window : &nothing, expected, window);
+}
+
+static void run(reduction *r) {
+    cg_job *job = r->job;
+    describe(r);
+    cg_choose_check(job, 5 * (double)cg_box_size(&r->a->whole) + 500 * (double)cg_box_size(&job->output.whole));
+    if (!plan(r) || !cg_result_open(job, &r->plan))
+        return;
+    for (int i = 0; i < 2; i++)
+        r->in[i] = cg_job_mirror(job, r->plan.tile_size * r->piece * cg_size_of(r->type));
+    r->records = cg_job_mirror(job, r->plan.tile_size * cg_record_words(r->kind) * (int64_t)sizeof(double));
+    r->out = cg_job_host(job, r->plan.tile_size * cg_size_of(job->output.type));
+    r->stats = cg_job_host(job, r->stats_count * (int64_t)sizeof *r->stats);
+    r->values = cg_job_host(job, r->values_count * cg_size_of(r->type));
+    for (int64_t step = 0; step < r->plan.steps && cg_agree(job->team); step++) {
+        const cg_box results = cg_tile_at(&r->plan.tiling, step);
+        accumulate(r, &results, (double)step);
+        finish_tile(r, &results);
+    }
+    cg_verify(job, &(cg_verification){.actual = cg_result_finish(job),
+                                      .partition = &r->plan.partition,
+                                      .window_size = r->stats_count,
+                                      .sample_size = cg_clamp(64 * CG_KIB / r->length, 1, 1024),
+                                      .expect = expect,
+                                      .user = r});
+}
+
+cgdist_status cgdist_reduce_axis(const cgdist_array *a, cgdist_reduction op, int axis, cgdist_missing missing,
+                                 const cgdist_options *options, cgdist_array **result) {
+    cg_job job;
+    if (!cg_job_begin(&job, "reduce", a, options, result))
+        return cg_job_end(&job);
+    if ((unsigned)op > CGDIST_NORM2 || (unsigned)missing > CGDIST_PROPAGATE) {
+        cg_fail(job.error, "cgdist_reduce_axis needs a known reduction, and a rule for missing values");
+    } else if (axis < 0 || axis >= cg_axes_of(a)) {
+        cg_fail(job.error, "%s has the shape %s, so it has no axis %d; axes are numbered from 0", a->name,
+                cg_shape_of(a).text, axis);
+    } else if (cg_job_settle_order(&job) && cg_result_allowed(&job, true)) {
+        reduction r = {&job, a, op, missing, axis, cg_job_type(&job, a->type), .length = a->whole.count[axis]};
+        r.kind = op == CGDIST_MIN                         ? CG_AXIS_MIN
+                 : op == CGDIST_MAX || op == CGDIST_COUNT ? CG_AXIS_MAX
+                 : cg_needs_squares(1U << op)             ? CG_AXIS_MOMENTS
+                                                          : CG_AXIS_SUM;
+        run(&r);
+    }
+    return cg_job_end(&job);
+}
