@@ -1,0 +1,214 @@
+/* The serial check of a solver.
+ *
+ * full: rank 0 repeats every sweep, or for conjugate gradients recomputes the residual and the cells that must not
+ * move. sample: rank 0 repeats the last pass, or the residual, in a window across each seam. */
+#include "check/poisson.h"
+#include "check/serial.h"
+#include "ops/verify.h"
+#include "solver/problem.h"
+
+enum { SAMPLE_COLUMNS = 64, SAMPLE_LINES = 8 };
+#define NORM_TOLERANCE 1e-9 /* the two paths add the same squares in different orders */
+
+static cg_serial_poisson serial_of(const cg_problem *p) {
+    const cg_operator *op = &p->level.op;
+    cg_serial_poisson s = {op->grid.dims,
+                           .single = p->level.type == CGDIST_F32,
+                           .plain = op->form == CG_PLAIN,
+                           .cell_centred = op->cell_centred,
+                           .omega = p->options.omega,
+                           .has_source = p->has_source};
+    s.constant = p->has_source ? p->options.rhs->number.real : 0;
+    memcpy(s.face, p->face, sizeof s.face);
+    for (int a = 0; a < 3; a++) {
+        s.n[a] = s.count[a] = op->grid.n[a];
+        s.spacing[a] = p->spacing[a];
+        for (int side = 0; side < 2; side++)
+            s.precedence[a][side] = op->face[a][side].precedence;
+    }
+    return s;
+}
+
+static cg_box window_of(const cg_serial_poisson *s) {
+    return (cg_box){3, {s->start[0], s->start[1], s->start[2]}, {s->count[0], s->count[1], s->count[2]}};
+}
+
+/* Brings the window of an array to rank 0, in pieces where it wraps around. Gives NULL on the others, or for no array.
+ */
+static void *fetch(const cg_problem *p, const cg_serial_poisson *s, const cgdist_array *array, int64_t size) {
+    if (!array || array->origin == CG_NUMBER)
+        return NULL;
+    const cg_box window = window_of(s), whole = cg_box_of(3, s->n);
+    const bool wraps = s->start[0] < 0 || s->start[1] < 0 || s->start[2] < 0;
+    char *values = cg_verify_buffer(p->job, cg_box_size(&window) * size);
+    char *piece_values = wraps ? cg_verify_buffer(p->job, cg_box_size(&window) * size) : values;
+    for (int turn = 0; turn < 8 && cg_agree(p->job->team); turn++) {
+        cg_box moved = window;
+        for (int a = 0; a < 3; a++)
+            moved.start[a] += turn >> a & 1 ? s->n[a] : 0;
+        const cg_box piece = cg_box_intersect(&moved, &whole), stored = cg_stored_box(p, &piece);
+        if (cg_box_size(&piece) == 0)
+            continue;
+        cg_array_read_on_root(array, &stored, size == 1 ? array->type : CGDIST_F64, piece_values);
+        if (wraps && values)
+            cg_box_copy(&piece, values, &moved, piece_values, &piece, size);
+    }
+    return values;
+}
+
+static double *fetch_field(const cg_problem *p, const cg_serial_poisson *s, const void *field) {
+    const cgdist_array array = cg_field_array(p, field, cg_size_of(p->level.type));
+    return fetch(p, s, &array, sizeof(double));
+}
+
+/* Gives whether this rank has the serial problem. */
+static bool fetch_problem(const cg_problem *p, cg_serial_poisson *s) {
+    const cg_box window = window_of(s);
+    s->f = fetch(p, s, p->options.rhs, sizeof(double));
+    s->k = fetch(p, s, p->options.coef, sizeof(double));
+    s->fixed = fetch(p, s, p->options.fixed, sizeof(double));
+    s->spare = cg_verify_buffer(p->job, cg_box_size(&window) * (int64_t)sizeof(double));
+    s->role = cg_verify_buffer(p->job, cg_box_size(&window));
+    return cg_agree(p->job->team) && p->job->team->rank == 0;
+}
+
+static void compare(const cg_problem *p, const cg_serial_poisson *s, const cg_box *region, const double *actual,
+                    const double *expected, const char *what) {
+    const cg_box window = window_of(s);
+    const cg_runs runs = cg_runs_of(region, &window, &window);
+    for (int64_t i = 0, at[2]; i < runs.groups * runs.lines; i++) {
+        cg_runs_group(&runs, i / runs.lines, at);
+        const int64_t first = at[0] + i % runs.lines * runs.stride[0];
+        const int64_t bad = cg_serial_first_difference(actual + first, expected + first, NULL, CGDIST_F64, runs.length);
+        if (bad < 0)
+            continue;
+        int64_t index[CGDIST_MAX_AXES];
+        cg_box_index(&window, first + bad, index);
+        for (int a = 0; a < 3; a++)
+            index[a] = (index[a] + s->n[a]) % s->n[a];
+        cg_check_failed(p->job, "the %s at %s is %s where the serial path has %s", what, cg_cell_text(p, index).text,
+                        cg_real_text(actual[first + bad]).text, cg_real_text(expected[first + bad]).text);
+        return;
+    }
+}
+
+/* A sample around the seam before `row`, and the window that reaches `reach` cells further. */
+static cg_box place_sample(const cg_problem *p, cg_serial_poisson *s, int64_t row, int reach) {
+    const int64_t wanted[3] = {row == 0 || row == s->n[0] ? 4 : 2, SAMPLE_LINES, SAMPLE_COLUMNS};
+    cg_box sample = {.axes = 3};
+    for (int a = 0; a < 3; a++) {
+        const int64_t n = s->n[a], count = sample.count[a] = cg_min(wanted[a], n);
+        const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)n);
+        const int64_t start = cg_clamp(a == 0 ? row - 1 : row == 0 ? 0 : row == s->n[0] ? n : anywhere, 0, n - count);
+        const bool wraps = p->level.op.periodic[a], all = count + 2 * (int64_t)reach >= n;
+        s->start[a] = all ? 0 : wraps ? start - reach : cg_max(start - reach, 0);
+        s->count[a] = all ? n : (wraps ? start + count + reach : cg_min(start + count + reach, n)) - s->start[a];
+        const int64_t back = s->start[a] + s->count[a] > n ? n : 0; /* a window wraps at the low end only */
+        s->start[a] -= back;
+        sample.start[a] = start - back;
+    }
+    return sample;
+}
+
+/* Takes `from` through `levels` sweeps, or with none finds its residual, and compares that with `to`. */
+static void check_samples(cg_problem *p, const void *from, const void *to, int levels, int colour) {
+    cg_job *job = p->job;
+    const cg_phase before = cg_job_phase(job, CG_CHECK);
+    for (int64_t seam = 0, last = -1; seam <= job->team->size && cg_job_step(job, -1); seam++) {
+        const int64_t row = cg_first_row(&p->level.partition, (int)seam);
+        if (row == last)
+            continue;
+        last = row;
+        const struct cg_allocation *mark = job->allocations;
+        cg_serial_poisson s = serial_of(p);
+        const cg_box sample = place_sample(p, &s, row, (int)cg_max(levels, 1)), window = window_of(&s);
+        const cgdist_array states = cg_field_array(p, p->level.op.state, 1);
+        const uint8_t *state =
+            fetch(p, &s, p->has_voids ? &states : NULL, 1); /* which regions are anchored takes the whole grid */
+        const double *actual = fetch_field(p, &s, to);
+        s.u = fetch_field(p, &s, from);
+        if (fetch_problem(p, &s)) {
+            cg_serial_prepare(&s, false);
+            for (int64_t at = 0; state && at < cg_box_size(&window); at++)
+                s.role[at] = (char)(state[at] == CG_INERT ? CG_SERIAL_IDLE : s.role[at]);
+            for (int level = 0; level < levels; level++)
+                cg_serial_sweep(&s, colour < 0 ? colour : (colour + level) % 2);
+            if (levels == 0)
+                cg_serial_residuals(&s);
+            compare(p, &s, &sample, actual, levels ? s.u : s.spare, levels ? "value" : "residual");
+        }
+        cg_job_release_to(job, mark);
+    }
+    cg_job_phase(job, before);
+}
+
+void cg_check_last_pass(cg_problem *p) {
+    const cg_sweeper *s = &p->sweeper;
+    if (p->job->report->check == CGDIST_CHECK_SAMPLE && s->last_levels > 0)
+        check_samples(p, s->spare, s->u, s->last_levels, s->last_colour);
+}
+
+static void repeat_sweeps(const cg_problem *p, cg_serial_poisson *s, bool on_root) {
+    const int64_t sweeps = p->progress.iteration, batch = cg_max(1, 16 * CG_MIB / cg_box_size(&p->first_guess->whole));
+    for (int64_t done = 0; done < sweeps && cg_job_step(p->job, (double)done / (double)sweeps); done += batch)
+        for (int64_t n = done; on_root && n < cg_min(done + batch, sweeps); n++) {
+            cg_serial_sweep(s, p->method == CGDIST_JACOBI ? -1 : 0);
+            if (p->method == CGDIST_GAUSS_SEIDEL)
+                cg_serial_sweep(s, 1);
+        }
+}
+
+static void check_in_full(cg_problem *p) {
+    cg_job *job = p->job;
+    cg_serial_poisson s = serial_of(p);
+    const cg_box whole = window_of(&s);
+    const int64_t cells = cg_box_size(&whole);
+    const double *actual = fetch_field(p, &s, p->sweeper.u);
+    s.u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
+    int64_t *queue = s.plain ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *queue);
+    if (cg_agree(job->team))
+        cg_array_read_on_root(p->first_guess, &p->first_guess->whole, p->level.type, s.u);
+    const bool on_root = fetch_problem(p, &s);
+    bool anchored = true;
+    long double reference = 0;
+    if (on_root) {
+        for (int64_t at = cells - 1; s.single && at >= 0; at--) { /* widened in place */
+            float value;
+            memcpy(&value, (char *)s.u + at * (int64_t)sizeof value, sizeof value);
+            s.u[at] = value;
+        }
+        cg_serial_prepare(&s, true);
+        anchored = s.plain || cg_serial_anchor(&s, queue);
+        reference = cg_serial_reference(&s);
+    }
+    if (p->method != CGDIST_MULTIGRID_CG)
+        repeat_sweeps(p, &s, on_root);
+    if (!on_root || !cg_ok(job->error))
+        return;
+    if (!anchored && p->method != CGDIST_MULTIGRID_CG)
+        cg_serial_remove_means(&s, queue);
+    for (int64_t at = 0; p->method == CGDIST_MULTIGRID_CG && at < cells; at++)
+        s.u[at] = s.role[at] == CG_SERIAL_FREE ? actual[at] : job->output.type == CGDIST_F32 ? (float)s.u[at] : s.u[at];
+    compare(p, &s, &whole, actual, s.u, "value");
+    const long double norm = cg_serial_norm(&s, actual);
+    const double expected = norm == 0 ? 0 : (double)(norm / reference), reported = cg_relative(p, p->norm);
+    if (expected != reported &&
+        !(fabs(reported - expected) <= NORM_TOLERANCE * expected || fabsl(norm - p->norm) < 1e-300L * (norm < 1e-290L)))
+        cg_check_failed(job, "the residual is %s where the serial path has %s", cg_real_text(reported).text,
+                        cg_real_text(expected).text);
+}
+
+void cg_check_solution(cg_problem *p) {
+    cg_job *job = p->job;
+    if (job->report->check == CGDIST_CHECK_FULL) {
+        const struct cg_allocation *mark = job->allocations;
+        const cg_phase before = cg_job_phase(job, CG_CHECK);
+        check_in_full(p);
+        cg_job_release_to(job, mark);
+        cg_job_phase(job, before);
+    } else if (job->report->check == CGDIST_CHECK_SAMPLE && p->method == CGDIST_MULTIGRID_CG) {
+        cg_run_on_level(&p->level, (cg_cells_args){CG_RESIDUAL, .u = p->sweeper.u, .source = p->sweeper.source,
+                                                   .constant = p->sweeper.constant, .out = p->z, .scale = 1});
+        check_samples(p, p->sweeper.u, p->z, 0, 0);
+    }
+}

@@ -1,0 +1,216 @@
+/* Reading a problem's arrays tile by tile: checking their values, finding each cell's state, and uploading them. */
+#include "kernels/shared/stencil.h"
+#include "solver/problem.h"
+
+enum { U, SOURCE, FIXED, COEF, INPUTS };
+
+typedef struct {
+    const cg_problem *problem;
+    const cgdist_array *input[INPUTS];
+    void *values[INPUTS];
+    void *source; /* h^2 f in the working type */
+    uint8_t *state;
+    cg_box tile;
+} loader;
+
+/* What one thread has seen. */
+typedef struct {
+    cg_stats held;
+    uint64_t hash;
+    bool voids;
+    int64_t
+        bad; /* the first cell of the tile with a value that is not allowed, times INPUTS, plus which input has it */
+} findings;
+
+static cgdist_dtype type_of(const loader *l, int input) {
+    return input == U ? l->problem->level.type : CGDIST_F64;
+}
+
+static void note_bad(findings *f, int64_t at, int input) {
+    f->bad = cg_min(f->bad, at * INPUTS + input);
+}
+
+static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findings *f) {
+    const cg_operator *op = &l->problem->level.op;
+    const cgdist_dtype type = type_of(l, U);
+    const int wall = cg_on_any_rim(&op->grid, cell) ? cg_wall_owner(op, cell) : -1;
+    const cg_state state = l->input[COEF] && ((double *)l->values[COEF])[at] == 0     ? CG_INERT
+                           : l->input[FIXED] && ((double *)l->values[FIXED])[at] != 0 ? CG_FIXED
+                           : wall >= 0                                                ? CG_WALL
+                                                                                      : CG_FREE;
+    if (l->state)
+        l->state[at] = (uint8_t)state;
+    f->voids |= state == CG_INERT;
+    if (state == CG_WALL && op->face[wall / 2][wall % 2].kind == CGDIST_BC_DIRICHLET_VALUE)
+        cg_set_real(l->values[U], type, at, op->face[wall / 2][wall % 2].value);
+    if (state == CG_WALL || state == CG_FIXED)
+        cg_stats_add(&f->held, (char *)l->values[U] + at * cg_size_of(type), type, 1, 1, false);
+    for (int i = 0; state == CG_FREE && i < 6; i++) {
+        const cg_face *face = &op->face[i / 2][i % 2];
+        const bool holds =
+            face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0);
+        if (holds && cg_at_end(&op->grid, cell, i / 2, i % 2))
+            cg_stats_add(&f->held, &face->value, CGDIST_F64, 1, 1, false);
+    }
+}
+
+static void check_values(const loader *l, int input, int64_t begin, int64_t end, int64_t global, findings *f) {
+    const cg_problem *p = l->problem;
+    const cgdist_dtype type = type_of(l, input);
+    for (int64_t at = begin; at < end; at++) {
+        const double value = cg_get_real(l->values[input], type, at);
+        if (input == SOURCE)
+            cg_set_real(l->source, p->level.type, at, p->spacing[0] * p->spacing[0] * value);
+        if (!isfinite(input == SOURCE ? cg_get_real(l->source, p->level.type, at) : value) ||
+            (input == COEF && value < 0))
+            note_bad(f, at, input);
+        if (p->options.checkpoint)
+            f->hash += cg_cell_hash((uint64_t)input, global + at - begin, input == FIXED ? value != 0 : value);
+    }
+}
+
+static void prepare_line(const loader *l, int64_t line, findings *f) {
+    const cg_grid *grid = &l->problem->level.op.grid;
+    const cg_box *tile = &l->tile;
+    const int64_t length = tile->count[2], at = line * length;
+    cg_cell cell = {{tile->start[0] + line / tile->count[1], tile->start[1] + line % tile->count[1], tile->start[2]},
+                    0};
+    for (int input = 0; input < INPUTS; input++)
+        if (l->input[input])
+            check_values(l, input, at, at + length,
+                         (cell.index[0] * grid->n[1] + cell.index[1]) * grid->n[2] + cell.index[2], f);
+    /* Inside the plain problem, only the ends of a line can be anything but free. */
+    const bool ends_only = !l->state && !cg_on_rim(grid, &cell, 0) && !cg_on_rim(grid, &cell, 1);
+    for (int64_t k = 0; k < length && f->bad == INT64_MAX; k += ends_only ? cg_max(length - 1, 1) : 1) {
+        cell.index[2] = tile->start[2] + k;
+        settle_cell(l, &cell, at + k, f);
+    }
+}
+
+static void prepare_tile(const loader *l, findings *total) {
+    const int64_t lines = l->tile.count[0] * l->tile.count[1];
+#pragma omp parallel num_threads(l->problem->job->device->threads) if (cg_box_size(&l->tile) > 16384)
+    {
+        findings mine = {.bad = INT64_MAX};
+#pragma omp for nowait
+        for (int64_t line = 0; line < lines; line++)
+            prepare_line(l, line, &mine);
+#pragma omp critical(cg_load)
+        {
+            cg_stats_merge(&total->held, &mine.held);
+            total->hash += mine.hash;
+            total->voids |= mine.voids;
+            total->bad = cg_min(total->bad, mine.bad);
+        }
+    }
+    if (total->bad == INT64_MAX)
+        return;
+    const int input = (int)(total->bad % INPUTS);
+    const double value = cg_get_real(l->values[input], type_of(l, input), total->bad / INPUTS);
+    int64_t index[CGDIST_MAX_AXES];
+    cg_box_index(&l->tile, total->bad / INPUTS, index);
+    cg_fail(l->problem->job->error, "%s has %s at %s, but %s", l->input[input]->name,
+            isnan(value) ? "NaN (or a missing value)" : cg_real_text(value).text, cg_cell_text(l->problem, index).text,
+            input == COEF     ? "a coefficient must be finite and not negative"
+            : isfinite(value) ? "the source times the spacing squared must be finite"
+                              : "a solver needs finite values everywhere");
+}
+
+uint64_t cg_combine_hash(cg_team *team, uint64_t hash) {
+    int64_t halves[2] = {(int64_t)(hash & 0xffffffff), (int64_t)(hash >> 32)};
+    cg_combine_integers(team, CG_SUM, halves, 2);
+    return (uint64_t)halves[0] + ((uint64_t)halves[1] << 32);
+}
+
+static void load_tile(const cg_problem *p, loader *l, findings *found) {
+    cg_job *job = p->job;
+    const cg_operator *op = &p->level.op;
+    const cg_box stored = cg_stored_box(p, &l->tile), frame = cg_grid_frame(&op->grid);
+    const int64_t size = cg_size_of(p->level.type);
+    for (int input = 0; input < INPUTS; input++)
+        if (l->input[input])
+            cg_array_read(l->input[input], &stored, type_of(l, input), l->values[input]);
+    if (!cg_ok(job->error) || cg_box_size(&l->tile) == 0)
+        return;
+    prepare_tile(l, found);
+    const struct {
+        const void *to, *from;
+        int64_t size;
+    } fields[] = {{p->sweeper.u, l->values[U], size},
+                  {p->sweeper.source, l->source, size},
+                  {op->k, l->values[COEF], 8},
+                  {op->state, l->state, 1}};
+    for (int i = 0; i < CG_COUNT(fields); i++)
+        if (fields[i].to)
+            cg_copy_box(job->device, &l->tile, (void *)fields[i].to, &frame, fields[i].from, &l->tile, fields[i].size);
+    cg_sync_stream(job->device, CG_MAIN);
+}
+
+bool cg_problem_load(cg_problem *p) {
+    cg_job *job = p->job;
+    cg_level *level = &p->level;
+    const int64_t size = cg_size_of(level->type);
+    loader l = {p,
+                {p->first_guess, p->sweeper.source ? p->options.rhs : NULL, p->options.fixed, p->options.coef},
+                .state = NULL};
+    const cg_plan plan = cg_problem_tiles(p, 48);
+    const struct cg_allocation *mark = job->allocations;
+    for (int input = 0; input < INPUTS; input++)
+        if (l.input[input])
+            l.values[input] = cg_job_pinned(job, plan.tile_size * cg_size_of(type_of(&l, input)));
+    l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
+    l.state = level->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
+    findings found = {.bad = INT64_MAX};
+    cg_job_phase(job, CG_READ);
+    for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
+        l.tile = cg_tile_at(&plan.tiling, step);
+        load_tile(p, &l, &found);
+    }
+    cg_job_release_to(job, mark);
+    if (!cg_agree(job->team))
+        return false;
+    cg_job_phase(job, CG_COMPUTE);
+    cg_combine_stats(job->team, &found.held);
+    p->fingerprint = cg_combine_hash(job->team, found.hash);
+    p->has_voids = cg_combined(job->team, CG_MOST, found.voids);
+    p->anchored = found.held.cells > 0;
+    const bool all_equal = ~found.held.extreme[0] == found.held.extreme[1];
+    p->mean_fixed =
+        p->anchored ? cg_stats_real(&found.held, all_equal ? CGDIST_MIN : CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP) : 0;
+    cg_exchange(level, p->sweeper.u, size, level->depth);
+    if (p->sweeper.source)
+        cg_exchange(level, (void *)p->sweeper.source, size, level->depth);
+    if (level->op.k)
+        cg_exchange(level, (void *)level->op.k, sizeof(double), 2);
+    if (level->op.state)
+        cg_exchange(level, (void *)level->op.state, 1, 2);
+    return cg_agree(job->team);
+}
+
+void cg_report_non_finite(cg_problem *p) {
+    cg_job *job = p->job;
+    const cg_box whole = cg_grid_whole(&p->level.op.grid), frame = cg_grid_frame(&p->level.op.grid);
+    const cg_plan plan = cg_problem_tiles(p, 8);
+    void *values = cg_job_pinned(job, plan.tile_size * 8);
+    int64_t first = INT64_MAX, index[CGDIST_MAX_AXES];
+    for (int64_t t = 0; t < plan.tiling.count; t++) {
+        const cg_box tile = cg_tile_at(&plan.tiling, t);
+        cg_copy_box(job->device, &tile, values, &tile, p->sweeper.u, &frame, cg_size_of(p->level.type));
+        cg_sync_stream(job->device, CG_MAIN);
+        for (int64_t at = 0; cg_ok(job->error) && at < cg_box_size(&tile); at++)
+            if (!isfinite(cg_get_real(values, p->level.type, at))) {
+                cg_box_index(&tile, at, index);
+                first = cg_min(first, cg_box_offset(&whole, index));
+                break;
+            }
+    }
+    if (!cg_agree(job->team))
+        return;
+    first = cg_combined(job->team, CG_LEAST, first);
+    cg_box_index(&whole, first, index);
+    cg_fail(job->error, "%s on %s overflowed %s: %s%s is not finite after %lld iterations; scale the problem down%s",
+            job->what, p->first_guess->name, cgdist_dtype_name(job->output.type),
+            first == INT64_MAX ? "the residual" : "the result at ",
+            first == INT64_MAX ? "" : cg_cell_text(p, index).text, (long long)p->progress.iteration,
+            job->output.type == CGDIST_F32 ? " or use --dtype f64" : "");
+}
