@@ -1,0 +1,29 @@
+# The libraries that cgdist stands on, gathered in one target.
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C HL)
+find_package(PNG REQUIRED)
+if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.7)
+    message(FATAL_ERROR "cgdist needs HDF5 1.10.7 or later, and found ${HDF5_VERSION}")
+endif()
+
+add_library(cgdist_dependencies INTERFACE)
+target_include_directories(cgdist_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
+target_link_libraries(cgdist_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_C OpenMP::OpenMP_C
+                      Threads::Threads PNG::PNG ${CMAKE_DL_LIBS})
+
+find_path(CGDIST_DEFLATE_INCLUDE libdeflate.h)
+find_library(CGDIST_DEFLATE_LIBRARY deflate)
+if(CGDIST_DEFLATE_INCLUDE AND CGDIST_DEFLATE_LIBRARY)
+    target_compile_definitions(cgdist_dependencies INTERFACE CG_HAVE_LIBDEFLATE)
+    target_include_directories(cgdist_dependencies SYSTEM INTERFACE ${CGDIST_DEFLATE_INCLUDE})
+    target_link_libraries(cgdist_dependencies INTERFACE ${CGDIST_DEFLATE_LIBRARY})
+else()
+    message(STATUS "cgdist: no libdeflate, so gzip goes through zlib, which is slower")
+    find_package(ZLIB REQUIRED)
+    target_link_libraries(cgdist_dependencies INTERFACE ZLIB::ZLIB)
+endif()
+
+# OpenBLAS is opened at run time, by this path or else by its usual name.
+find_library(CGDIST_OPENBLAS_LIBRARY openblas)

@@ -1,0 +1,91 @@
+#include "bench/bench.h"
+
+#include <stdlib.h>
+
+enum { REPEATS = 7 };
+
+static const struct {
+    const char *name;
+    cgdist_status (*run)(cg_bench *b);
+} groups[] = {{"add", cg_bench_add},       {"reduce", cg_bench_reduce}, {"axis", cg_bench_axis},
+              {"matmul", cg_bench_matmul}, {"jacobi", cg_bench_jacobi}, {"gauss-seidel", cg_bench_gauss_seidel},
+              {"solve", cg_bench_solve}};
+
+const char *cgdist_bench_name(int index) {
+    return index >= 0 && index < CG_COUNT(groups) ? groups[index].name : NULL;
+}
+
+int64_t cg_bench_edge(const cg_bench *b, int64_t on_gpu, int64_t on_cpu) {
+    return cg_max(8, (int64_t)((double)(b->context->gpu ? on_gpu : on_cpu) * b->scale));
+}
+
+void cg_bench_report(const cg_bench *b, cgdist_bench_row row) {
+    if (b->context->team.rank == 0 && cg_ok(&b->context->error))
+        b->visit(b->user, &row);
+}
+
+cgdist_status cg_bench_alone(cg_bench *b, void (*body)(cg_bench *b, void *user), void *user) {
+    cg_job job;
+    const cgdist_array data = {b->context, CG_GENERATED, "random data", .type = CGDIST_F64};
+    b->job = &job;
+    if (cg_job_begin(&job, "bench", &data, NULL, NULL) && job.team->rank == 0)
+        body(b, user);
+    b->job = NULL;
+    return cg_job_end(&job);
+}
+
+void *cg_bench_random(const cg_bench *b, cgdist_dtype type, int64_t count, uint64_t seed, void **host) {
+    const cgdist_array random = {
+        b->context, CG_GENERATED, .whole = cg_box_of(1, &count), .type = type, .pattern = CGDIST_RANDOM, .seed = seed};
+    void *on_device = cg_job_device(b->job, count * cg_size_of(type));
+    const struct cg_allocation *mark = b->job->allocations;
+    void *values = b->job->device->backend->host_memory ? on_device : cg_job_host(b->job, count * cg_size_of(type));
+    if (cg_ok(b->job->error))
+        cg_generate_box(&random, &random.whole, values);
+    cg_copy(b->job->device, CG_MAIN, on_device, values, count * cg_size_of(type));
+    cg_sync_stream(b->job->device, CG_MAIN);
+    if (host)
+        *host = values;
+    else
+        cg_job_release_to(b->job, mark);
+    return on_device;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double cg_bench_time(const cg_bench *b, cg_bench_call *call, const void *args) {
+    cg_device *device = b->job->device;
+    double times[REPEATS];
+    call(device, args);
+    for (int i = 0; i < REPEATS; i++) {
+        cg_record(device, CG_MAIN, CG_EVENT_FREE);
+        call(device, args);
+        cg_record(device, CG_MAIN, CG_EVENT_FREE + 1);
+        cg_sync(device, CG_EVENT_FREE + 1);
+        times[i] = cg_elapsed(device, CG_EVENT_FREE, CG_EVENT_FREE + 1);
+    }
+    qsort(times, REPEATS, sizeof *times, compare_times);
+    return times[REPEATS / 2];
+}
+
+static void time_copy(cg_bench *b, void *user) {
+    (void)user;
+    const int64_t edge = cg_bench_edge(b, 16384, 4096), bytes = edge * edge * 8;
+    const cg_copy_args args = {
+        cg_job_device(b->job, bytes), cg_bench_random(b, CGDIST_F64, edge * edge, 1, NULL), bytes, 1, bytes, bytes};
+    b->copy_rate = 2 * (double)bytes / CG_BENCH_TIME(b, copy, &args);
+}
+
+cgdist_status cgdist_bench(cgdist_context *context, const char *name, double scale,
+                           void (*visit)(void *user, const cgdist_bench_row *row), void *user) {
+    cg_bench b = {context, .scale = scale, .visit = visit, .user = user};
+    if (!cg_enter(context))
+        return context->error.status;
+    for (int i = 0; name && visit && scale > 0 && scale <= 1 && i < CG_COUNT(groups); i++)
+        if (strcmp(name, groups[i].name) == 0)
+            return cg_bench_alone(&b, time_copy, NULL) == CGDIST_OK ? groups[i].run(&b) : context->error.status;
+    cg_fail(&context->error, "bench needs the name of a benchmark, and a --scale above 0 and at most 1");
+    return cg_leave(context);
+}

@@ -1,0 +1,143 @@
+/* Benchmarks of the solvers. They go through cgdist_solve() on all ranks, with its sample check, and take the time that
+ * it reports as compute, so a command gets the same speed. */
+#include "bench/bench.h"
+#include "solver/level.h"
+
+typedef enum { COUNTED, ODD, WITH_SOURCE, TO_TOLERANCE, SMALL } variant;
+
+typedef struct {
+    int dims;
+    cgdist_dtype type;
+    variant variant;
+    int64_t shape[3];
+    double once, fused; /* cells a second with one sweep a pass; and the most that memory allows the fused kernel */
+} problem;
+
+static void shape_problem(const cg_bench *b, problem *p) {
+    const int64_t edge = p->variant == SMALL ? cg_bench_edge(b, 512, 512)
+                         : p->dims == 2      ? cg_bench_edge(b, 16384, 4096)
+                                             : cg_bench_edge(b, 768, 256);
+    for (int a = 0; a < p->dims; a++)
+        p->shape[a] = p->variant != ODD ? edge : p->dims == 2 ? edge - 1 - 2 * (int64_t)a : edge - 1;
+}
+
+static double cells_of(const problem *p) {
+    return (double)(p->shape[0] * p->shape[1] * (p->dims == 3 ? p->shape[2] : 1));
+}
+
+static void time_single_sweeps(cg_bench *b, void *user) {
+    problem *p = user;
+    cg_sweep_args args = {{p->dims, {p->shape[0], p->dims == 3 ? p->shape[1] : 1, p->shape[p->dims - 1]}, .halo = 0},
+                          p->type,
+                          .end = p->shape[0],
+                          .colour = CG_EVERY_CELL,
+                          .constant = -0.0,
+                          .omega = 1};
+    cg_grid_layout(&args.grid, p->type, 0, p->shape[0], 0);
+    const int64_t count = args.grid.rows * args.grid.plane, size = cg_size_of(p->type);
+    args.from = cg_bench_random(b, p->type, count, 1, NULL);
+    args.source = p->variant == WITH_SOURCE ? cg_bench_random(b, p->type, count, 2, NULL) : NULL;
+    args.to = cg_job_device(b->job, count * size);
+    p->fused = b->copy_rate / (double)((args.source ? 3 : 2) * size) *
+               b->job->device->backend->sweep_depth(b->job->device, &args);
+    args.levels = 1;
+    p->once = cells_of(p) / CG_BENCH_TIME(b, sweep, &args);
+}
+
+/* Solves from a random field twice, the first time to warm up, and leaves the second report in the context. */
+static cgdist_status run(const cg_bench *b, const problem *p, cgdist_method method, cgdist_solver_options *solver) {
+    const cg_box whole = cg_box_of(p->dims, p->shape);
+    const cgdist_array u = {b->context,      CG_GENERATED,
+                            "random data",   whole,
+                            .type = p->type, .pattern = method == CGDIST_MULTIGRID_CG ? CGDIST_ZEROS : CGDIST_RANDOM,
+                            .seed = 1};
+    cgdist_array f = u;
+    f.pattern = CGDIST_RANDOM;
+    f.seed = 2;
+    solver->rhs = p->variant == WITH_SOURCE ? &f : NULL;
+    cgdist_options options;
+    CGDIST_INIT(cgdist_options, &options);
+    options.dtype = p->type;
+    options.check = CGDIST_CHECK_SAMPLE;
+    cgdist_status status = CGDIST_OK;
+    for (int round = 0; round < 2 && status == CGDIST_OK; round++) {
+        cgdist_solver_options now = *solver;
+        now.iters = round == 0 ? 2 : now.iters;
+        status = cgdist_solve(method, &u, &now, &options, NULL);
+    }
+    solver->rhs = NULL;
+    /* A run towards a tolerance that sweeps cannot reach is meant to end at its limit. */
+    return status == CGDIST_NOT_CONVERGED && p->variant == TO_TOLERANCE && cg_enter(b->context) ? CGDIST_OK : status;
+}
+
+static cg_text work_of(const problem *p, const char *note) {
+    cg_text text;
+    cg_format(text.text, sizeof text.text, "%s %s%s", cg_shape_text(p->dims, p->shape).text, cgdist_dtype_name(p->type),
+              note);
+    return text;
+}
+
+static cgdist_status time_sweeps(cg_bench *b, cgdist_method method, problem p) {
+    static const char *const notes[] = {"", "", ", with f", ", to a tolerance", ""};
+    shape_problem(b, &p);
+    cgdist_solver_options solver;
+    CGDIST_INIT(cgdist_solver_options, &solver);
+    const int64_t sweeps = (int64_t)(p.variant == SMALL ? 10 : 1) * (b->context->gpu ? 1000 : 240);
+    *(p.variant == TO_TOLERANCE ? &solver.max_iter : &solver.iters) = sweeps;
+    solver.rtol = 1e-300;
+    void (*message)(void *, cgdist_level, const char *) = b->context->config.message;
+    cgdist_status status = cg_bench_alone(b, time_single_sweeps, &p);
+    b->context->config.message = p.variant == TO_TOLERANCE ? NULL : message; /* it would warn that it cannot converge */
+    status = status == CGDIST_OK ? run(b, &p, method, &solver) : status;
+    b->context->config.message = message;
+    const cgdist_report *report = &b->context->report;
+    const double seconds = report->seconds.compute / (double)report->solver.iterations;
+    const cg_text work = work_of(&p, notes[p.variant]);
+    if (p.variant == SMALL)
+        cg_bench_report(b, (cgdist_bench_row){"jacobi", work.text, "sweeps/ms", 1e-3 / seconds, "one sweep a pass",
+                                              .baseline = 1e-3 * p.once / cells_of(&p)});
+    else if (method == CGDIST_JACOBI)
+        cg_bench_report(b,
+                        (cgdist_bench_row){"jacobi", work.text, "Gcell/s", 1e-9 * cells_of(&p) / seconds,
+                                           "one sweep a pass", "memory at this depth", 1e-9 * p.once, 1e-9 * p.fused});
+    else
+        cg_bench_report(b, (cgdist_bench_row){"gauss-seidel", work.text, "Gcell/s", 1e-9 * cells_of(&p) / seconds,
+                                              "one Jacobi sweep a pass", .baseline = 1e-9 * p.once});
+    return status;
+}
+
+cgdist_status cg_bench_jacobi(cg_bench *b) {
+    cgdist_status status = CGDIST_OK;
+    for (int dims = 2; dims <= 3; dims++)
+        for (int v = COUNTED; v <= (dims == 2 ? SMALL : TO_TOLERANCE); v++)
+            for (int single = 0; status == CGDIST_OK && single <= (v <= ODD); single++)
+                status = time_sweeps(b, CGDIST_JACOBI,
+                                     (problem){dims, single ? CGDIST_F32 : CGDIST_F64, (variant)v, .once = 0});
+    return status;
+}
+
+cgdist_status cg_bench_gauss_seidel(cg_bench *b) {
+    cgdist_status status = CGDIST_OK;
+    for (int dims = 2; status == CGDIST_OK && dims <= 3; dims++)
+        status = time_sweeps(b, CGDIST_GAUSS_SEIDEL, (problem){dims, CGDIST_F64, COUNTED, .once = 0});
+    return status;
+}
+
+cgdist_status cg_bench_solve(cg_bench *b) {
+    const int64_t edges[] = {cg_bench_edge(b, 2049, 1025), cg_bench_edge(b, 8192, 2048), cg_bench_edge(b, 512, 128)};
+    cgdist_status status = CGDIST_OK;
+    for (int i = 0; status == CGDIST_OK && i < CG_COUNT(edges); i++) {
+        const problem p = {i < 2 ? 2 : 3, CGDIST_F64, WITH_SOURCE, {edges[i], edges[i], edges[i]}, .once = 0};
+        cgdist_solver_options solver;
+        CGDIST_INIT(cgdist_solver_options, &solver);
+        status = run(b, &p, CGDIST_MULTIGRID_CG, &solver);
+        const cgdist_report *report = &b->context->report;
+        cg_text note;
+        cg_format(note.text, sizeof note.text, ", %lld iterations, %.1f ms, %.0f B/unknown",
+                  (long long)report->solver.iterations, 1e3 * report->seconds.compute,
+                  (double)report->plan.memory * b->context->team.size / cells_of(&p));
+        cg_bench_report(b, (cgdist_bench_row){"solve", work_of(&p, note.text).text, "Munknown/s",
+                                              .rate = 1e-6 * cells_of(&p) / report->seconds.compute});
+    }
+    return status;
+}

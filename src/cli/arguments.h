@@ -1,0 +1,35 @@
+/* A command line, sorted by the tables. The first mistake goes to `error`; after it, the readers give their defaults.
+ */
+#ifndef CG_ARGUMENTS_H
+#define CG_ARGUMENTS_H
+
+#include "cli/table.h"
+
+enum { MOST_BCS = 64 };
+
+typedef struct {
+    command_id command; /* CMD_COUNT for none */
+    const char *operands[MOST_OPERANDS];
+    int operand_count;
+    const char *value[OPT_COUNT]; /* NULL unless given; empty for a switch */
+    const char *bcs[MOST_BCS];
+    int bc_count;
+    cg_error error;
+} arguments;
+
+bool parse_arguments(int argc, char *const *argv, arguments *args);
+
+/* Records that an option's value is not `wanted`, and gives false. */
+bool bad_value(arguments *args, option_id option, const char *wanted);
+
+/* The place of `word` among words between bars, or -1 with an error that names `what` and the nearest one. */
+int find_word(arguments *args, const char *what, const char *word, const char *words);
+
+int choice_of(arguments *args, option_id option, int otherwise);
+int64_t integer_of(arguments *args, option_id option, int64_t least, int64_t most, int64_t otherwise);
+double real_of(arguments *args, option_id option, double otherwise);
+
+bool parse_bc(const char *text, cgdist_bc *bc);
+bool parse_slice(const char *text, int *axis, int64_t *index);
+
+#endif

@@ -1,0 +1,94 @@
+/* jacobi, gauss-seidel and solve. */
+#include "cli/session.h"
+
+static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *bcs) {
+    const char *const *value = args->value;
+    if (value[OPT_SPACING] && (o->spacings = cg_parse_reals(value[OPT_SPACING], o->spacing, 3)) < 0)
+        bad_value(args, OPT_SPACING, "one to three positive numbers with commas between");
+    for (o->bcs = bcs; o->bc_count < args->bc_count; o->bc_count++)
+        if (!parse_bc(args->bcs[o->bc_count], &bcs[o->bc_count]))
+            cg_fail(&args->error, "cannot read --bc '%s': %s", args->bcs[o->bc_count], options[OPT_BC].help);
+    o->grid = (cgdist_grid)choice_of(args, OPT_GRID, CGDIST_GRID_NODE);
+    o->omega =
+        value[OPT_OMEGA] && strcmp(value[OPT_OMEGA], "auto") == 0 ? CGDIST_OMEGA_AUTO : real_of(args, OPT_OMEGA, 1);
+    o->iters = integer_of(args, OPT_ITERS, 0, INT64_C(1000000000000000), -1);
+    o->max_iter = integer_of(args, OPT_MAX_ITER, 0, INT64_C(1000000000000000), -1);
+    o->rtol = real_of(args, OPT_RTOL, 0);
+    o->checkpoint = value[OPT_CHECKPOINT];
+    o->checkpoint_every = real_of(args, OPT_CHECKPOINT_EVERY, o->checkpoint_every);
+    if (value[OPT_RTOL] && o->rtol == 0)
+        bad_value(args, OPT_RTOL, "a positive number");
+    if (value[OPT_ITERS] && (value[OPT_RTOL] || value[OPT_MAX_ITER]))
+        cg_fail(&args->error, "--iters does exactly that many iterations, so it cannot go with --rtol or --max-iter");
+    if (value[OPT_CHECKPOINT_EVERY] && !o->checkpoint)
+        cg_fail(&args->error, "--checkpoint-every needs --checkpoint FILE");
+}
+
+static cg_text face_name(const cgdist_report *r, int face) {
+    cg_text name;
+    cg_format(name.text, sizeof name.text, "%d%s", r->solver.axis[face / 2], face % 2 ? "hi" : "lo");
+    return name;
+}
+
+static void report_json(json *j, const cgdist_report *r, bool finished) {
+    json_integer(j, "iterations", r->solver.iterations);
+    json_real(j, "residual", r->solver.residual);
+    json_bool(j, "converged", r->solver.converged);
+    json_text(j, "stop_reason", r->solver.stop_reason);
+    json_integer(j, "resumed_from", r->solver.resumed_from);
+    json_real(j, "omega", r->solver.omega);
+    json_integer(j, "unanchored_regions", r->solver.unanchored_regions);
+    if (!finished) {
+        json_null(j, "flux");
+        return;
+    }
+    json_open(j, "flux", '{');
+    for (int face = 0; face < 2 * r->solver.dims; face++)
+        json_real(j, face_name(r, face).text, r->solver.flux[face / 2][face % 2]);
+    json_real(j, "fixed", r->solver.flux_fixed);
+    json_close(j, '}');
+}
+
+static void report_text(const session *s, const cgdist_report *r, bool finished) {
+    char line[512] = "";
+    if (r->solver.resumed_from)
+        cg_format(line, sizeof line, " (resumed from %lld)", (long long)r->solver.resumed_from);
+    if (r->solver.omega != 1)
+        cg_append(line, sizeof line, ", omega %.6g", r->solver.omega);
+    print_line(s->out, "%lld iterations%s, relative residual %.3g, %s (stopped by %s)", (long long)r->solver.iterations,
+               line, r->solver.residual, r->solver.converged ? "converged" : "not converged", r->solver.stop_reason);
+    if (r->solver.unanchored_regions)
+        print_line(s->out, "regions that are not anchored: %lld", (long long)r->solver.unanchored_regions);
+    line[0] = '\0';
+    for (int face = 0; face < 2 * r->solver.dims; face++)
+        cg_append(line, sizeof line, "%s%s %.8g", face ? ", " : "", face_name(r, face).text,
+                  r->solver.flux[face / 2][face % 2]);
+    if (s->args.value[OPT_FIXED])
+        cg_append(line, sizeof line, "; into fixed cells %.8g", r->solver.flux_fixed);
+    if (finished)
+        print_line(s->out, "flow out: %s", line);
+}
+
+void run_solver(session *s) {
+    static const char *const keys[] = {"iterations",   "residual", "converged",          "stop_reason",
+                                       "resumed_from", "omega",    "unanchored_regions", "flux"};
+    cgdist_solver_options solver;
+    cgdist_bc bcs[MOST_BCS];
+    CGDIST_INIT(cgdist_solver_options, &solver);
+    read_options(&s->args, &solver, bcs);
+    const cgdist_array *u = session_open(s, s->args.operands[0], false);
+    solver.rhs = session_open(s, s->args.value[OPT_RHS], true);
+    solver.fixed = session_open(s, s->args.value[OPT_FIXED], false);
+    solver.coef = session_open(s, s->args.value[OPT_COEF], false);
+    const cgdist_method method = (cgdist_method)(s->args.command - CMD_JACOBI);
+    if (!session_output(s, u, "h5") || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
+        return;
+    const bool finished = s->args.error.status != CGDIST_CHECKPOINTED;
+    if (!has_answer(s))
+        json_nulls(s, keys, CG_COUNT(keys));
+    else if (s->json)
+        report_json(&s->j, cgdist_last_report(s->context), finished);
+    else if (!s->quiet)
+        report_text(s, cgdist_last_report(s->context), finished);
+    finish_report(s);
+}

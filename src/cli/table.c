@@ -1,0 +1,112 @@
+#include "cli/table.h"
+
+const char program_summary[] = "arithmetic, exact reductions and Poisson solvers on HDF5 arrays, across GPUs or CPUs";
+const char naming_summary[] =
+    "An array is FILE or FILE:DATASET. cgdist runs under mpirun, under srun, or on its own as one rank, "
+    "and gives the same bits on any number of ranks.";
+
+const char *const exit_meanings[6] = {"done",
+                                      "diff found a difference",
+                                      "bad usage, bad input or a failure; no output is left behind",
+                                      "not converged; the result is written and marked",
+                                      "checkpointed on SIGUSR1; run the same command again",
+                                      "the serial check failed; no output is put in place"};
+
+const command_entry commands[CMD_COUNT] = {
+    [CMD_JACOBI] = {"jacobi", "U", 1, 1,
+                    "Jacobi sweeps for -div(k grad u) = f; U holds the boundary values and the first guess",
+                    "cgdist jacobi plate.h5 --iters 1000 -o warm.h5"},
+    [CMD_GAUSS_SEIDEL] = {"gauss-seidel", "U", 1, 1, "the same problem by red-black Gauss-Seidel or SOR",
+                          "cgdist gauss-seidel plate.h5 --omega auto --rtol 1e-6"},
+    [CMD_SOLVE] = {"solve", "U", 1, 1,
+                   "the same problem by multigrid and conjugate gradients: the fast way to convergence",
+                   "cgdist solve plate.h5 --rhs 1 --spacing 0.01 --bc 1=neumann:0"},
+    [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; B may be a number", "cgdist add a.h5 b.h5 -o sum.h5"},
+    [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o celsius.h5"},
+    [CMD_MUL] = {"mul", "A B", 2, 2, "A times B", "cgdist mul a.h5 b.h5"},
+    [CMD_DIV] = {"div", "A B", 2, 2, "A divided by B", "cgdist div a.h5 1000"},
+    [CMD_MATMUL] = {"matmul", "A B", 2, 2, "the matrix product", "cgdist matmul a.h5 a.h5 --trans-a -o gram.h5"},
+    [CMD_REDUCE] = {"reduce", "A", 1, 1,
+                    "exact sum, min, max, mean, count, std or norm2, of all values or along an axis",
+                    "cgdist reduce a.h5 --op mean --axis 0 -o mean.h5"},
+    [CMD_DIFF] = {"diff", "A B", 2, 2, "compare two arrays; exit 1 if they differ", "cgdist diff a.h5 b.h5 --atol 1"},
+    [CMD_PLOT] = {"plot", "A", 1, 1, "a PNG heat map of a 2D array, or of a slice of a 3D one",
+                  "cgdist plot a.h5 --range 0,1"},
+    [CMD_GEN] = {"gen", "zeros|ones|random|plate", 1, 1, "make an array; a plate is 1 in its first row and 0 elsewhere",
+                 "cgdist gen plate --shape 129,129 -o square.h5"},
+    [CMD_INFO] = {"info", "FILE", 1, 1, "list a file's datasets, and whether each can be used", "cgdist info a.h5"},
+    [CMD_DEVICES] = {"devices", "", 0, 0, "show each rank's host, GPU, limits and transport", "cgdist devices"},
+    [CMD_BENCH] = {"bench", "[OP...]", 0, MOST_OPERANDS,
+                   "time the kernels: add, reduce, axis, matmul, jacobi, gauss-seidel, solve",
+                   "cgdist bench add reduce --scale 0.25"},
+};
+
+#define ONLY(command) (1U << CMD_##command)
+#define SWEEPS (ONLY(JACOBI) | ONLY(GAUSS_SEIDEL))
+#define SOLVERS (SWEEPS | ONLY(SOLVE))
+#define BINARY (ONLY(ADD) | ONLY(SUB) | ONLY(MUL) | ONLY(DIV) | ONLY(MATMUL))
+#define WRITERS (SOLVERS | BINARY | ONLY(REDUCE) | ONLY(GEN))
+#define READERS (SOLVERS | BINARY | ONLY(REDUCE) | ONLY(DIFF) | ONLY(PLOT))
+#define EVERY ((1U << CMD_COUNT) - 1)
+
+const option_entry options[OPT_COUNT] = {
+    [OPT_OUTPUT] =
+        {"output", 'o', WRITERS | ONLY(PLOT), "FILE",
+         "where the result goes, as FILE or FILE:/DATASET (default: STEM.COMMAND.h5, or .png for plot; gen has none)"},
+    [OPT_OVERWRITE] = {"overwrite", 'O', WRITERS | ONLY(PLOT), NULL,
+                       "replace an existing output, unless it holds other datasets"},
+    [OPT_COMPRESS] = {"compress", 0, WRITERS, "LEVEL", "write shuffle+gzip chunks at level 1 to 9 (0 is none)"},
+    [OPT_RHS] = {"rhs", 0, SOLVERS, "A|NUMBER", "the source f (default 0)"},
+    [OPT_SPACING] = {"spacing", 0, SOLVERS, "H[,H[,H]]",
+                     "the distance between cells: one, or one for each axis (default 1)"},
+    [OPT_FIXED] = {"fixed", 0, SOLVERS, "A", "cells where A is not zero keep U's value"},
+    [OPT_COEF] = {"coef", 0, SOLVERS, "A", "the conductivity k of each cell; 0 is a void (default 1)"},
+    [OPT_BC] = {"bc", 0, SOLVERS, "FACE=KIND",
+                "FACE is 0lo, 0hi, 1lo..., an axis, or all; KIND is dirichlet (the default), dirichlet:V, "
+                "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},
+    [OPT_GRID] = {"grid", 0, SOLVERS, "node|cell",
+                  "whether the outer layer lies on the boundary (default) or half a cell inside"},
+    [OPT_OMEGA] = {"omega", 0, SWEEPS, "W",
+                   "the relaxation factor (default 1): up to 1 for jacobi; under 2, or auto, for gauss-seidel"},
+    [OPT_ITERS] = {"iters", 0, SOLVERS, "N", "do exactly N iterations"},
+    [OPT_RTOL] = {"rtol", 0, SOLVERS, "X", "stop at this relative residual (default 1e-6; for solve 1e-8)"},
+    [OPT_MAX_ITER] = {"max-iter", 0, SOLVERS, "N", "give up after N iterations (default 1000000; for solve 1000)"},
+    [OPT_CHECKPOINT] = {"checkpoint", 0, SOLVERS, "FILE",
+                        "resume from FILE if it exists; save to it now and then, and on SIGUSR1"},
+    [OPT_CHECKPOINT_EVERY] = {"checkpoint-every", 0, SOLVERS, "SECONDS", "the time between checkpoints (default 600)"},
+    [OPT_KERNEL] = {"kernel", 0, ONLY(MATMUL), "tiled|blas",
+                    "our own (default; the same bits everywhere), or cuBLAS or OpenBLAS"},
+    [OPT_TRANS_A] = {"trans-a", 0, ONLY(MATMUL), NULL, "take the transpose of A"},
+    [OPT_TRANS_B] = {"trans-b", 0, ONLY(MATMUL), NULL, "take the transpose of B"},
+    [OPT_OP] = {"op", 0, ONLY(REDUCE), "OP[,OP...]", "of sum, min, max, mean, count (the default five), std and norm2"},
+    [OPT_AXIS] = {"axis", 0, ONLY(REDUCE), "N", "reduce along this axis alone, with one --op, and write the result"},
+    [OPT_MISSING] = {"missing", 0, ONLY(REDUCE), "skip|propagate",
+                     "leave NaN out (default), or let it through as NumPy does"},
+    [OPT_ATOL] = {"atol", 0, ONLY(DIFF), "X", "a pair differs where |a - b| > atol + rtol |b| (default 0)"},
+    [OPT_DIFF_RTOL] = {"rtol", 0, ONLY(DIFF), "X", "the relative part of that (default 0)"},
+    [OPT_SLICE] = {"slice", 0, ONLY(PLOT), "AXIS=INDEX",
+                   "the slice of a 3D array (default: the middle of its first axis)"},
+    [OPT_RANGE] = {"range", 0, ONLY(PLOT), "LO,HI",
+                   "the values at the ends of the colour bar (default: the picture's own)"},
+    [OPT_SHAPE] = {"shape", 0, ONLY(GEN), "N[,N...]", "the length of each axis"},
+    [OPT_SEED] = {"seed", 0, ONLY(GEN), "S", "for random values, which are uniform in [0, 1) (default 0)"},
+    [OPT_SCALE] = {"scale", 0, ONLY(BENCH), "X",
+                   "shrink each problem's edges by this factor, for a small card (default 1)"},
+    [OPT_DTYPE] = {"dtype", 0, WRITERS | ONLY(DIFF), "f32|f64|i32|i64", "the working type (default: from the inputs)"},
+    [OPT_RAW] = {"raw", 0, READERS | ONLY(INFO), NULL, "take the stored values, without CF scaling or missing values"},
+    [OPT_ORDER] = {"order", 0, SOLVERS | BINARY | ONLY(DIFF), "row|column",
+                   "for MATLAB and Julia files: take them as stored, or multiply as their authors mean"},
+    [OPT_CHECK] = {"check", 0, READERS | ONLY(GEN), "auto|full|sample|off",
+                   "how much a serial path recomputes (auto: all, up to 1e9 operations)"},
+    [OPT_DRY_RUN] = {"dry-run", 0, READERS | ONLY(GEN), NULL, "print the plan and touch nothing"},
+    [OPT_DEVICE] = {"device", 0, EVERY, "auto|gpu|cpu", "where to compute (auto: on GPUs if every rank has one)"},
+    [OPT_TRANSPORT] = {"transport", 0, EVERY, "auto|cuda-aware|staged",
+                       "how GPU data reaches MPI (auto: the faster in a brief trial)"},
+    [OPT_MEMORY] = {"memory", 0, EVERY, "SIZE",
+                    "the most for one rank's arrays, in bytes or with K, M or G (default: what is free)"},
+    [OPT_JSON] = {"json", 0, EVERY, NULL, "print one JSON object"},
+    [OPT_QUIET] = {"quiet", 'q', EVERY, NULL, "print only answers, warnings and errors"},
+    [OPT_VERBOSE] = {"verbose", 'v', EVERY, NULL, "also print the transport, launch shapes and phase times"},
+    [OPT_HELP] = {"help", 'h', EVERY, NULL, "print this help"},
+    [OPT_VERSION] = {"version", 0, EVERY, NULL, "print the version"},
+};

@@ -1,0 +1,85 @@
+find_path(CMOCKA_INCLUDE cmocka.h)
+find_library(CMOCKA_LIBRARY cmocka)
+
+# The program on the strict back end, which the command-line tests use as a GPU that every machine has.
+cgdist_objects(cgdist_strict tests/strict/*.c)
+add_executable(cgdist-strict $<TARGET_OBJECTS:cgdist_cli>)
+target_link_libraries(cgdist-strict PRIVATE cgdist_core cgdist_strict)
+
+set(mpi_env ${CMAKE_CURRENT_SOURCE_DIR}/mpi-env)
+
+function(cgdist_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS;LABEL" "COMMAND;ENV")
+    if(test_RANKS)
+        list(POP_FRONT test_COMMAND program)
+        list(PREPEND test_COMMAND ${mpi_env} ${MPIEXEC_EXECUTABLE} -n ${test_RANKS} $<TARGET_FILE:${program}>)
+    endif()
+    add_test(NAME ${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT "${test_ENV}"
+                         LABELS "${test_LABEL}")
+endfunction()
+
+function(cgdist_test_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LINK")
+    add_executable(${name} ${program_SOURCES})
+    target_include_directories(${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE})
+    target_compile_options(${name} PRIVATE -Wno-sign-conversion -Wno-deprecated-declarations) # in cmocka's macros
+    target_link_libraries(${name} PRIVATE cgdist_core ${program_LINK} ${CMOCKA_LIBRARY})
+endfunction()
+
+# A Python that has what the command-line tests need, which is often the system's and not the first on the PATH.
+foreach(candidate IN ITEMS python3 /usr/bin/python3)
+    if(NOT python)
+        execute_process(COMMAND ${candidate} -c "import h5py, pytest, scipy, xdist, sys; print(sys.executable)"
+                        OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    endif()
+endforeach()
+if(python)
+    if(CGDIST_SANITIZE)
+        set(selection -m "not large")
+    endif()
+    cgdist_test(command_line ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+                COMMAND ${mpi_env} ${python} -m pytest -q -rs -n auto --maxprocesses 8 -p no:cacheprovider ${selection}
+                        ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+else()
+    cgdist_test(command_line COMMAND sh -c "echo 'needs Python with h5py, pytest, pytest-xdist and scipy'; exit 77")
+endif()
+
+if(NOT CMOCKA_INCLUDE OR NOT CMOCKA_LIBRARY)
+    cgdist_test(unit COMMAND sh -c "echo 'needs cmocka'; exit 77")
+    return()
+endif()
+
+foreach(name IN ITEMS exact partition parsers)
+    cgdist_test_program(test_${name} SOURCES unit/test_${name}.c LINK cgdist_strict)
+    cgdist_test(${name} COMMAND test_${name})
+endforeach()
+target_sources(test_parsers PRIVATE ../src/cli/arguments.c ../src/cli/table.c)
+
+cgdist_test_program(test_api SOURCES ranks/test_api.c ranks/cases.c LINK cgdist_gpu)
+cgdist_test_program(test_faults SOURCES ranks/test_faults.c ranks/cases.c LINK cgdist_strict)
+cgdist_test_program(test_same_bits SOURCES ranks/test_same_bits.c ranks/cases.c LINK cgdist_gpu)
+cgdist_test_program(test_same_bits_strict SOURCES ranks/test_same_bits.c ranks/cases.c LINK cgdist_strict)
+set_target_properties(test_api test_same_bits PROPERTIES LINKER_LANGUAGE C)
+
+cgdist_test(api RANKS 3 COMMAND test_api)
+cgdist_test(faults_staged RANKS 3 COMMAND test_faults)
+cgdist_test(faults_direct RANKS 2 COMMAND test_faults ENV CGDIST_STRICT_AWARE=1)
+foreach(ranks IN ITEMS 1 2 3 5 7)
+    cgdist_test(same_bits_cpu_${ranks} RANKS ${ranks} COMMAND test_same_bits cpu auto)
+endforeach()
+cgdist_test(same_bits_strict_staged RANKS 4 COMMAND test_same_bits_strict gpu staged)
+cgdist_test(same_bits_strict_direct RANKS 3 COMMAND test_same_bits_strict gpu cuda-aware ENV CGDIST_STRICT_AWARE=1)
+
+foreach(ranks IN ITEMS 1 4)
+    foreach(transport IN ITEMS staged cuda-aware)
+        cgdist_test(same_bits_gpu_${ranks}_${transport} LABEL gpu RANKS ${ranks} COMMAND test_same_bits gpu ${transport})
+    endforeach()
+endforeach()
+foreach(size IN ITEMS 32K 99K)
+    cgdist_test(same_bits_gpu_shared_${size} LABEL gpu RANKS 1 COMMAND test_same_bits gpu staged
+                ENV CGDIST_SHARED_MEMORY=${size})
+endforeach()
+foreach(tool IN ITEMS memcheck racecheck)
+    cgdist_test(${tool} LABEL gpu COMMAND ${mpi_env} ${CMAKE_CURRENT_SOURCE_DIR}/sanitize-gpu ${tool} ${PROJECT_BINARY_DIR})
+endforeach()

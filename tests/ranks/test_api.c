@@ -1,0 +1,98 @@
+/* The promises of cgdist.h that the command line does not lean on. */
+#include "tests/ranks/cases.h"
+
+static cgdist_context *context;
+
+static cgdist_array *ones(cgdist_context *c, int64_t rows, int64_t columns) {
+    cgdist_array *a = NULL;
+    assert_int_equal(cgdist_generate(c, CGDIST_ONES, 0, CGDIST_F64, 2, (const int64_t[]){rows, columns}, &a),
+                     CGDIST_OK);
+    return a;
+}
+
+TEST(results_in_memory_feed_later_operations) {
+    cgdist_array *a = ones(context, 5, 3), *loaded = NULL, *twice = NULL, *gram = NULL;
+    int64_t rows = 0;
+    double values[9] = {0};
+    assert_null(cgdist_slab(a, NULL, NULL));
+    assert_int_equal(cgdist_copy(a, NULL, &loaded), CGDIST_OK);
+    assert_non_null(cgdist_slab(loaded, NULL, &rows));
+    MPI_Allreduce(MPI_IN_PLACE, &rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    assert_int_equal(rows, 5);
+    assert_int_equal(cgdist_arithmetic(CGDIST_ADD, loaded, a, NULL, &twice), CGDIST_OK);
+    assert_int_equal(cgdist_matmul(twice, twice, CGDIST_TRANS_A | CGDIST_BLAS, NULL, &gram), CGDIST_OK);
+    const int root = cgdist_ranks(context) - 1;
+    assert_int_equal(cgdist_gather(gram, root, cgdist_rank(context) == root ? values : NULL), CGDIST_OK);
+    assert_everywhere(cgdist_rank(context) != root || (values[0] == 20 && values[8] == 20), "gather", "wrong values");
+    cgdist_array *const all[] = {a, loaded, twice, gram};
+    for (int i = 0; i < CG_COUNT(all); i++)
+        cgdist_free(all[i]);
+}
+
+TEST(misuse_is_an_error_and_the_context_goes_on) {
+    cgdist_array *a = ones(context, 4, 4), *result = a;
+    cgdist_options unfilled = {0};
+    assert_int_equal(cgdist_copy(a, &unfilled, &result), CGDIST_ERROR);
+    assert_non_null(strstr(cgdist_error(context), "CGDIST_INIT"));
+    assert_null(result);
+    assert_int_equal(cgdist_copy(a, NULL, NULL), CGDIST_ERROR);
+    assert_int_equal(cgdist_matmul(a, NULL, 0, NULL, &result), CGDIST_ERROR);
+    assert_int_equal(cgdist_allocate(context, CGDIST_F64, 1, (const int64_t[]){-1}, &result), CGDIST_ERROR);
+    assert_int_equal(cgdist_gather(a, -1, NULL), CGDIST_ERROR);
+    assert_int_equal(cgdist_reduce(a, 1U << CGDIST_SUM, CGDIST_SKIP, NULL), CGDIST_OK);
+    assert_same_bits(cgdist_last_report(context)->reduce.value[CGDIST_SUM].value, 16.0);
+    cgdist_free(a);
+}
+
+TEST(options_of_an_older_or_newer_size_are_understood) {
+    cgdist_array *a = ones(context, 4, 4);
+    struct {
+        cgdist_options known;
+        int64_t later;
+    } newer;
+    cgdist_options_init(&newer.known, sizeof newer);
+    assert_int_equal(cgdist_reduce(a, 1, CGDIST_SKIP, &newer.known), CGDIST_OK);
+    newer.later = 1;
+    assert_int_equal(cgdist_reduce(a, 1, CGDIST_SKIP, &newer.known), CGDIST_ERROR);
+    newer.known.check = CGDIST_CHECK_OFF;
+    cgdist_options_init(&newer.known, offsetof(cgdist_options, check));
+    assert_int_equal(cgdist_reduce(a, 1, CGDIST_SKIP, &newer.known), CGDIST_OK);
+    assert_int_equal(cgdist_last_report(context)->check, CGDIST_CHECK_FULL);
+    cgdist_free(a);
+}
+
+static cgdist_request cancel_soon(void *user) {
+    return --*(int *)user == 0 ? CGDIST_CANCEL : CGDIST_CONTINUE;
+}
+
+TEST(one_rank_can_cancel) {
+    int polls = cgdist_rank(context) == cgdist_ranks(context) - 1 ? 3 : -1;
+    cgdist_config config;
+    cgdist_context *own = NULL;
+    cgdist_solver_options solver;
+    CGDIST_INIT(cgdist_config, &config);
+    CGDIST_INIT(cgdist_solver_options, &solver);
+    config.device = CGDIST_DEVICE_CPU;
+    config.user = &polls;
+    config.poll = cancel_soon;
+    solver.iters = INT64_C(1) << 40;
+    assert_int_equal(cgdist_create(MPI_COMM_WORLD, &config, &own), CGDIST_OK);
+    cgdist_array *a = ones(own, 200, 200);
+    assert_int_equal(cgdist_solve(CGDIST_JACOBI, a, &solver, NULL, NULL), CGDIST_ERROR);
+    assert_string_equal(cgdist_error(own), "jacobi was cancelled");
+    cgdist_free(a);
+    cgdist_destroy(own);
+}
+
+int main(int argc, char **argv) {
+    start_ranks(&argc, &argv);
+    context = connect_or_abort(MPI_COMM_WORLD, CGDIST_DEVICE_AUTO, CGDIST_TRANSPORT_AUTO, 0);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(results_in_memory_feed_later_operations),
+                                       cmocka_unit_test(misuse_is_an_error_and_the_context_goes_on),
+                                       cmocka_unit_test(options_of_an_older_or_newer_size_are_understood),
+                                       cmocka_unit_test(one_rank_can_cancel)};
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    cgdist_destroy(context);
+    MPI_Finalize();
+    return failures;
+}

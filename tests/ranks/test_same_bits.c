@@ -1,0 +1,174 @@
+/* Every operation gives the bits of one CPU rank that the serial path has checked in full, whatever the ranks, the
+ * device, the transport and the memory.
+ *
+ *   test_same_bits cpu|gpu auto|cuda-aware|staged [small]
+ *
+ * It exits with 77, for skipped, where that device or transport is not to be had. */
+#include "tests/ranks/cases.h"
+
+#define F32 CGDIST_F32
+#define F64 CGDIST_F64
+
+static cgdist_context *reference, *roomy, *cramped;
+static bool only_small, on_gpu;
+
+static void compare(test_case c) {
+    int64_t size = 1;
+    for (int a = 0; a < 4 && c.shape[a]; a++)
+        size *= c.shape[a];
+    if (only_small && size > 70000 && c.parameter != 25)
+        return;
+    cgdist_options options;
+    CGDIST_INIT(cgdist_options, &options);
+    options.check = CGDIST_CHECK_FULL;
+    const outcome expected = reference ? run_case(reference, &c, &options, NULL) : (outcome){0};
+    assert_everywhere(expected.status != CGDIST_ERROR && expected.status != CGDIST_CHECK_FAILED, case_name(&c),
+                      cgdist_error(reference));
+    options.check = CGDIST_CHECK_SAMPLE;
+    for (int i = 0; i < (c.kind != SOLVE && size < 20000 && cramped ? 2 : 1); i++) {
+        cgdist_context *context = i ? cramped : roomy;
+        const outcome actual = run_case(context, &c, &options, NULL);
+        assert_everywhere(!reference || (actual.status == expected.status && actual.digest == expected.digest),
+                          case_name(&c), actual.status == expected.status ? "the bits differ" : cgdist_error(context));
+    }
+}
+
+TEST(arithmetic) {
+    for (int type = F32; type <= CGDIST_I64; type++)
+        for (int op = CGDIST_ADD; op <= CGDIST_DIV; op++) {
+            compare((test_case){ARITHMETIC, op, (cgdist_dtype)type, {3, 5}, NUMBER, 0});
+            compare((test_case){ARITHMETIC, op, (cgdist_dtype)type, {1, 13, 7, 19}, type <= F64 ? WIDE : 0, 0});
+        }
+    compare((test_case){ARITHMETIC, CGDIST_ADD, F64, {70001, 3}, 0, 0});
+    compare((test_case){ARITHMETIC, CGDIST_ADD, F32, {3, 70001}, 0, 0});
+    compare((test_case){ARITHMETIC, CGDIST_ADD, F32, {1}, 0, 0});
+}
+
+TEST(products) {
+    for (int type = F32; type <= CGDIST_I64; type++) {
+        for (int flags = 0; flags < 4; flags++)
+            compare(
+                (test_case){MATMUL, flags, (cgdist_dtype)type, {17, 23, 11}, flags == 3 && type <= F64 ? WIDE : 0, 0});
+        compare((test_case){MATMUL, 0, (cgdist_dtype)type, {1, 40, 9}, 0, 0});
+        compare((test_case){MATMUL, 0, (cgdist_dtype)type, {9, 1, 1}, 0, 0});
+        compare((test_case){MATMUL, 0, (cgdist_dtype)type, {259, 301, 263}, 0, 0});
+    }
+    compare((test_case){MATMUL, CGDIST_TRANS_A, F64, {3, 70001, 3}, 0, 0});
+    compare((test_case){MATMUL, 0, F32, {70001, 3, 2}, 0, 0});
+}
+
+TEST(reductions) {
+    for (int type = F32; type <= CGDIST_I64; type++)
+        for (unsigned traits = 0; traits <= WIDE; traits++) {
+            compare((test_case){REDUCE, 127, (cgdist_dtype)type, {3, 5}, traits, 0});
+            compare((test_case){REDUCE, 127, (cgdist_dtype)type, {101, 167}, traits, 0});
+            compare((test_case){REDUCE, 31, (cgdist_dtype)type, {101, 167}, traits, 0});
+            compare((test_case){REDUCE, 31, (cgdist_dtype)type, {3, 70001}, traits, 0});
+            compare((test_case){DIFF, 0, (cgdist_dtype)type, {41, 67}, traits, 0});
+        }
+}
+
+TEST(reductions_along_an_axis) {
+    for (int type = F32; type <= CGDIST_I64; type++)
+        for (int op = CGDIST_SUM; op <= CGDIST_NORM2; op++) {
+            compare((test_case){AXIS, op, (cgdist_dtype)type, {9, 4, 6}, (unsigned)op % 2 * WIDE, (type + op) % 3});
+            compare((test_case){
+                AXIS, op, (cgdist_dtype)type, {300, 77}, op == CGDIST_STD && type <= F64 ? WIDE : 0, (type + op) % 2});
+        }
+    compare((test_case){AXIS, CGDIST_SUM, F64, {70001, 3}, 0, 0});
+    compare((test_case){AXIS, CGDIST_MEAN, F32, {70001, 3}, 0, 1});
+    compare((test_case){AXIS, CGDIST_SUM, F64, {5000}, WIDE, 0});
+}
+
+/* A GPU streams only through grids as wide as the third. Its 25 sweeps end in a pass that is not full. */
+TEST(plain_sweeps) {
+    static const unsigned traits[] = {0, NUMBER, SOURCE, RELAXED, SOURCE | RELAXED};
+    for (int type = F32; type <= F64; type++)
+        for (int method = CGDIST_JACOBI; method <= CGDIST_GAUSS_SEIDEL; method++)
+            for (int t = 0; t < CG_COUNT(traits); t++) {
+                compare((test_case){SOLVE, method, (cgdist_dtype)type, {1, 90, 131}, traits[t], 27});
+                compare((test_case){SOLVE, method, (cgdist_dtype)type, {23, 41, 70}, traits[t], 7});
+                compare((test_case){SOLVE,
+                                    method,
+                                    (cgdist_dtype)type,
+                                    {on_gpu && !only_small ? 233 : 5, on_gpu ? 30011 : 3001},
+                                    traits[t],
+                                    25});
+            }
+    compare((test_case){SOLVE, CGDIST_JACOBI, F64, {3, 5}, 0, 30});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F64, {2, 2}, 0, 3});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F64, {70001, 3}, 0, 26});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F32, {3, 70001}, 0, 26});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F64, {3, 3, 3}, NUMBER, 1});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F32, {9, 70, 263}, 0, 9});
+    compare((test_case){SOLVE, CGDIST_JACOBI, F64, {17, 19}, NUMBER | TO_TOLERANCE, 5000});
+    compare((test_case){SOLVE, CGDIST_GAUSS_SEIDEL, F64, {9, 8, 7}, RELAXED | TO_TOLERANCE, 50});
+}
+
+TEST(general_problems) {
+    static const unsigned traits[] = {FIXED | SOURCE,
+                                      COEF | MIXED_FACES | UNEQUAL | NUMBER,
+                                      COEF | VOIDS | FIXED | MIXED_FACES | CELLS,
+                                      PERIODIC | RELAXED,
+                                      MIXED_FACES | PERIODIC | CELLS | SOURCE | RELAXED,
+                                      COEF | VOIDS | PERIODIC};
+    for (int t = 0; t < CG_COUNT(traits); t++)
+        for (int method = CGDIST_JACOBI; method <= CGDIST_MULTIGRID_CG; method++) {
+            const unsigned stopping = method == CGDIST_MULTIGRID_CG ? TO_TOLERANCE : 0;
+            compare((test_case){SOLVE, method, t % 2 ? F32 : F64, {31, 38}, traits[t] | stopping, stopping ? 99 : 6});
+            compare((test_case){SOLVE, method, F64, {5, 12, 9}, traits[t], 3});
+        }
+}
+
+/* Large enough for several levels to be cut into slabs. */
+TEST(multigrid) {
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {65, 67}, NUMBER | TO_TOLERANCE, 20});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {20, 33, 18}, SOURCE | TO_TOLERANCE, 20});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {3, 5}, 0, 4});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {3, 30011}, SOURCE, 2});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {1013, 1103}, SOURCE, 2});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {701, 403}, COEF | FIXED | MIXED_FACES | PERIODIC, 2});
+}
+
+static bool available(cgdist_device device, cgdist_transport transport) {
+    cgdist_config config;
+    cgdist_context *context = NULL;
+    CGDIST_INIT(cgdist_config, &config);
+    config.device = device;
+    config.transport = transport;
+    const bool found = cgdist_create(MPI_COMM_WORLD, &config, &context) == CGDIST_OK;
+    const bool absent =
+        !found && (strstr(cgdist_error(context), "has no GPU") || strstr(cgdist_error(context), "no CUDA support"));
+    if (absent)
+        print_message("skipped: %s\n", cgdist_error(context));
+    cgdist_destroy(context);
+    return !absent;
+}
+
+int main(int argc, char **argv) {
+    const int rank = start_ranks(&argc, &argv);
+    if (argc < 3)
+        return 2;
+    const cgdist_device device = strcmp(argv[1], "gpu") == 0 ? CGDIST_DEVICE_GPU : CGDIST_DEVICE_CPU;
+    const cgdist_transport transport = strcmp(argv[2], "staged") == 0 ? CGDIST_TRANSPORT_STAGED
+                                       : strcmp(argv[2], "auto") == 0 ? CGDIST_TRANSPORT_AUTO
+                                                                      : CGDIST_TRANSPORT_CUDA_AWARE;
+    only_small = argc > 3;
+    int failures = 77;
+    if (available(device, transport)) {
+        const struct CMUnitTest tests[] = {cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
+                                           cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
+                                           cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
+                                           cmocka_unit_test(multigrid)};
+        reference = rank == 0 ? connect_or_abort(MPI_COMM_SELF, CGDIST_DEVICE_CPU, CGDIST_TRANSPORT_AUTO, 0) : NULL;
+        roomy = connect_or_abort(MPI_COMM_WORLD, device, transport, 0);
+        on_gpu = cgdist_rank_binding(roomy, 0)->multiprocessors > 0;
+        cramped = only_small ? NULL : connect_or_abort(MPI_COMM_WORLD, device, transport, 48 * CG_KIB);
+        failures = cmocka_run_group_tests(tests, NULL, NULL);
+        cgdist_destroy(cramped);
+        cgdist_destroy(roomy);
+        cgdist_destroy(reference);
+    }
+    MPI_Finalize();
+    return failures;
+}

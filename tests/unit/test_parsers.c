@@ -1,0 +1,128 @@
+/* The parsers that we wrote: known cases, and a seeded fuzz run, which the sanitizers watch. CGDIST_FUZZ_ROUNDS makes
+ * it longer. */
+#include "base/machine.h"
+#include "cli/arguments.h"
+#include "io/codec.h"
+#include "io/names.h"
+#include "tests/testing.h"
+
+#include <stdlib.h>
+
+static int64_t rounds(void) {
+    return cg_env_integer("CGDIST_FUZZ_ROUNDS", 30000);
+}
+
+TEST(numbers_sizes_and_shapes) {
+    cg_number n;
+    int64_t value, shape[3];
+    assert_true(cg_parse_number("9007199254740993", &n) && n.is_integer && n.integer == INT64_C(9007199254740993));
+    assert_true(cg_parse_number("-2.0", &n) && n.is_integer && n.integer == -2);
+    assert_true(cg_parse_number("9223372036854775808", &n) && !n.is_integer && n.real == 0x1p63);
+    assert_true(cg_parse_integer("1e6", &value) && value == 1000000);
+    const char *const refused[] = {"", " 1", "1 ", "1,5", "0x10", "1e999", "1e-999", "--1", "1.2.3"};
+    for (int i = 0; i < CG_COUNT(refused); i++)
+        assert_false(cg_parse_number(refused[i], &n));
+    assert_true(cg_parse_size("1.5G", &value) && value == 3 * CG_GIB / 2);
+    assert_true(cg_parse_size("64MiB", &value) && value == 64 * CG_MIB);
+    assert_true(cg_parse_size("2kb", &value) && value == 2048);
+    assert_false(cg_parse_size("0", &value) || cg_parse_size("-1M", &value) || cg_parse_size("1Q", &value) ||
+                 cg_parse_size("9e9T", &value));
+    assert_true(cg_parse_shape("3x5", shape, 3) == 2 && shape[1] == 5);
+    assert_true(cg_parse_shape("3, 5,7", shape, 3) == 3 && shape[2] == 7);
+    assert_true(cg_parse_shape("3,", shape, 3) < 0 && cg_parse_shape("0", shape, 3) < 0 &&
+                cg_parse_shape("1,1,1,1", shape, 3) < 0);
+}
+
+/* Text of its exact size on the heap, strung together from pieces that mean something to a parser, and from any bytes.
+ */
+static char *random_text(uint64_t *counter) {
+    static const char *const pieces[] = {"0",         "1",       "9223372036854775807",
+                                         "-",         "+",       ".",
+                                         "e",         ",",       "x",
+                                         ":",         ":/",      "/",
+                                         "=",         " ",       "K",
+                                         "G",         "iB",      "nan",
+                                         "inf",       "lo",      "hi",
+                                         "all",       "=robin:", "=neumann:",
+                                         "=periodic", "--",      "--bc",
+                                         "-o",        "--iters", "jacobi",
+                                         "reduce",    "%s",      "1e308"};
+    char text[6000] = "";
+    for (int64_t count = pick(counter, 0, next_bits(counter) % 500 ? 5 : 1500); count > 0; count--)
+        if (next_bits(counter) % 8)
+            cg_append(text, sizeof text, "%s", pieces[pick(counter, 0, CG_COUNT(pieces) - 1)]);
+        else
+            cg_append(text, sizeof text, "%c", (char)pick(counter, 1, 255));
+    return strdup(text);
+}
+
+static void try_every_parser(const char *text) {
+    cg_number number, again;
+    int64_t value, shape[4];
+    if (cg_parse_number(text, &number)) {
+        assert_true(cg_parse_number(cg_real_text(number.real).text, &again) &&
+                    (again.real == number.real || isnan(number.real)));
+        assert_true(!number.is_integer || (double)number.integer == number.real);
+    }
+    assert_true(!cg_parse_size(text, &value) || value >= 1);
+    for (int a = cg_parse_shape(text, shape, 4) - 1; a >= 0; a--)
+        assert_true(shape[a] >= 1);
+    cgdist_bc bc;
+    int axis;
+    assert_true(!parse_bc(text, &bc) || (bc.axis >= CGDIST_ALL_AXES && bc.sides >= 1 && bc.sides <= 3));
+    assert_true(!parse_slice(text, &axis, &value) || (axis >= 0 && value >= 0));
+    cg_name name;
+    cg_error error = {0};
+    if (cg_split_output(text, &name, &error))
+        assert_true(strncmp(text, name.path, strlen(name.path)) == 0 && name.dataset[0] == '/' &&
+                    !strstr(name.dataset, "//"));
+    error = (cg_error){0};
+    assert_true(cg_split_input(text, &name, &error) == cg_ok(&error));
+}
+
+TEST(fuzzed_text) {
+    uint64_t counter = 0;
+    for (int64_t round = 0; round < rounds(); round += 4) {
+        char *words[5] = {"cgdist"};
+        for (int i = 1; i < 5; i++)
+            try_every_parser(words[i] = random_text(&counter));
+        arguments args;
+        assert_true(parse_arguments(5, words, &args) == !*args.error.text);
+        for (int i = 1; i < 5; i++)
+            free(words[i]);
+    }
+}
+
+TEST(lzf_decodes_literals_and_overlapping_references) {
+    const uint8_t stream[] = {2, 'a', 'b', 'c', 0x20, 2, 0xe0, 1, 0};
+    char out[17] = "";
+    assert_int_equal(cg_lzf_decode(stream, sizeof stream, out, 16), 16);
+    assert_string_equal(out, "abcabccccccccccc");
+    assert_int_equal(cg_lzf_decode(stream, sizeof stream, out, 15), -1);
+    assert_int_equal(cg_lzf_decode(stream, sizeof stream - 1, out, 16), -1);
+    assert_int_equal(cg_lzf_decode(stream + 4, 2, out, 16), -1);
+}
+
+TEST(fuzzed_chunks) {
+    uint64_t counter = 1;
+    for (int64_t round = 0; round < rounds(); round++) {
+        const int64_t bytes = pick(&counter, 1, 40), room = pick(&counter, 40, 600);
+        uint8_t *in = malloc((size_t)bytes), *out = malloc((size_t)room), back[40];
+        for (int64_t i = 0; i < bytes; i++)
+            in[i] = (uint8_t)(next_bits(&counter) % (next_bits(&counter) % 4 ? 4 : 256));
+        assert_true(cg_lzf_decode(in, bytes, out, room) <= room);
+        const int64_t size = pick(&counter, 1, 9);
+        cg_shuffle(in, bytes, out, size, false);
+        cg_shuffle(out, bytes, back, size, true);
+        assert_memory_equal(in, back, (size_t)bytes);
+        free(in);
+        free(out);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_sizes_and_shapes), cmocka_unit_test(fuzzed_text),
+                                       cmocka_unit_test(lzf_decodes_literals_and_overlapping_references),
+                                       cmocka_unit_test(fuzzed_chunks)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
