@@ -121,7 +121,7 @@ static double elapsed(cg_device *device, int from, int to) {
 
 static int sweep_depth(cg_device *device, const cg_sweep_args *args) {
     (void)device;
-    return args->grid.dims == 2 ? 12 : 4;
+    return args->grid.dims == 2 ? 16 : 4;
 }
 
 static void copy(cg_device *device, cg_stream stream, const cg_copy_args *a) {

@@ -2,40 +2,73 @@
 #include "kernels/shared/cells.h"
 #include "kernels/cpu/cpu.h"
 
-CG_INLINE double run_segment(cg_task task, cg_form form, int dims, const cg_cells_args *shared, int64_t i, int64_t j,
-                             int64_t first, int length) {
-    cg_cells_args a = *shared; /* a copy that no store to a field can alias, with constants that prune the stencil */
-    a.op.grid.dims = dims;
-    if (form == CG_STORED)
-        a.type = CGDIST_F64;
-    if (task < CG_NORM) {
-        for (int k = 0; k < length; k++)
-            cg_do_cell(task, form, &a, i, j, first + k);
-        return 0;
+typedef struct {
+    int64_t i, j, first;
+    int length;
+} segment;
+
+/* `a` is a private copy, so no store to a field can change it, and what its caller has just tested of it holds
+ * throughout the loops. */
+CG_INLINE void run_cells(cg_task task, cg_form form, const cg_cells_args *a, segment s, int begin, int end,
+                         double *terms) {
+    if (task == CG_RELAX && form != CG_PLAIN && a->which != CG_EVERY_CELL) {
+        const int skip = (int)((s.i + s.j + s.first + begin + a->which) & 1);
+        const int64_t size = cg_size_of(a->type), at = cg_cell_at(&a->op.grid, s.i, s.j, s.first + begin).at * size;
+        memcpy((char *)a->out + at, (const char *)a->u + at, (size_t)((end - begin) * size));
+        for (int k = begin + skip; k < end; k += 2)
+            cg_do_cell(task, form, a, s.i, s.j, s.first + k, true);
+        return;
     }
+
+    for (int k = begin; k < end; k++)
+        terms[k] = cg_do_cell(task, form, a, s.i, s.j, s.first + k, true);
+}
+
+CG_INLINE double run_segment(cg_task task, cg_form form, const cg_cells_args *shared, segment s) {
+    cg_cells_args a = *shared;
+    double terms[CG_SEGMENT + CG_LANES];
+    const bool reads_u = task != CG_DIRECTION && task != CG_PROLONG && task != CG_STEP;
+    const bool quick = cg_line_is_inner(task, &a, s.i, s.j) && (a.u || !reads_u);
+    const int begin = quick ? s.first == 0 : s.length;
+    const int end = (int)cg_clamp(cg_task_grid(task, &a)->n[2] - 1 - s.first, begin, s.length);
+    for (int k = begin ? 0 : end; k < s.length; k = k + 1 == begin ? end : k + 1)
+        terms[k] = cg_do_cell(task, form, shared, s.i, s.j, s.first + k, false);
+    const bool f64 = cg_always_f64(task, form) || a.type == CGDIST_F64;
+    if (quick && f64 && a.op.grid.dims == 2) {
+        a.type = CGDIST_F64;
+        run_cells(task, form, &a, s, begin, end, terms);
+    } else if (quick && f64) {
+        a.type = CGDIST_F64;
+        a.op.grid.dims = 3;
+        run_cells(task, form, &a, s, begin, end, terms);
+    } else if (quick) {
+        a.type = CGDIST_F32;
+        run_cells(task, form, &a, s, begin, end, terms);
+    }
+    if (task < CG_NORM)
+        return 0;
     double lane[CG_LANES] = {0};
-    for (int k = 0; k < length; k++)
-        lane[k % CG_LANES] += cg_do_cell(task, form, &a, i, j, first + k);
+    memset(terms + s.length, 0, sizeof lane);
+    for (int k = 0; k < s.length; k += CG_LANES)
+        for (int l = 0; l < CG_LANES; l++)
+            lane[l] += terms[k + l];
     for (int distance = CG_LANES / 2; distance > 0; distance /= 2)
         for (int l = 0; l < distance; l++)
             lane[l] += lane[l + distance];
     return lane[0];
 }
 
-CG_INLINE double run_any_form(cg_task task, int dims, const cg_cells_args *a, int64_t i, int64_t j, int64_t first,
-                              int length) {
-    if (a->op.form == CG_PLAIN)
-        return run_segment(task, CG_PLAIN, dims, a, i, j, first, length);
+CG_INLINE double run_any_form(cg_task task, const cg_cells_args *a, segment s) {
+    if (a->op.form == CG_PLAIN && task != CG_RELAX)
+        return run_segment(task, CG_PLAIN, a, s);
     if (a->op.form == CG_STORED && task < CG_NORM)
-        return run_segment(task, CG_STORED, dims, a, i, j, first, length);
-    return run_segment(task, CG_GENERAL, dims, a, i, j, first, length);
+        return run_segment(task, CG_STORED, a, s);
+    return run_segment(task, CG_GENERAL, a, s);
 }
 
-typedef double segment_function(const cg_cells_args *a, int64_t i, int64_t j, int64_t first, int length);
-
-#define DEFINE(task)                                                                                    \
-    static double run_##task(const cg_cells_args *a, int64_t i, int64_t j, int64_t first, int length) { \
-        return run_any_form(task, a->op.grid.dims, a, i, j, first, length);                             \
+#define DEFINE(task)                                              \
+    static double run_##task(const cg_cells_args *a, segment s) { \
+        return run_any_form(task, a, s);                          \
     }
 CG_MAP_TASKS(DEFINE)
 CG_SUM_TASKS(DEFINE)
@@ -43,7 +76,7 @@ CG_SUM_TASKS(DEFINE)
 void cg_cpu_cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
     (void)stream;
 #define ENTRY(task) run_##task,
-    static segment_function *const functions[] = {CG_MAP_TASKS(ENTRY) CG_SUM_TASKS(ENTRY)};
+    static double (*const functions[])(const cg_cells_args *, segment) = {CG_MAP_TASKS(ENTRY) CG_SUM_TASKS(ENTRY)};
     const int64_t per_row = a->end[1] - a->begin[1], lines = (a->end[0] - a->begin[0]) * per_row;
     const int64_t length = a->end[2] - a->begin[2], segments = cg_ceil_div(length, CG_SEGMENT);
     int threads = cg_threads_for(device, 4 * lines * length);
@@ -54,8 +87,8 @@ void cg_cpu_cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
 #pragma omp for nowait
         for (int64_t s = 0; s < lines * segments; s++) {
             int64_t line = s / segments, first = a->begin[2] + s % segments * CG_SEGMENT;
-            double sum = functions[a->task](a, a->begin[0] + line / per_row, a->begin[1] + line % per_row, first,
-                                            (int)cg_min(CG_SEGMENT, a->end[2] - first));
+            double sum = functions[a->task](a, (segment){a->begin[0] + line / per_row, a->begin[1] + line % per_row,
+                                                         first, (int)cg_min(CG_SEGMENT, a->end[2] - first)});
             if (isfinite(sum))
                 cg_exact_add(&mine.sum, sum);
             else

@@ -1,13 +1,14 @@
 /* Several sweeps in one pass over memory.
  *
- * A thread takes a tile of the row and streams through the rows, keeping the last three of every level in a ring that
- * stays in cache. Tiles overlap by the number of levels. */
+ * A thread takes a tile of the row and streams through the rows, keeping the last two of every level in a ring that
+ * stays in cache. A level's row takes the place of the row before it one level down, which it is the last to need.
+ * Tiles overlap by the number of levels. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/shared/sixth.h"
 
 #include <omp.h>
 
-enum { TILE_BYTES_2D = 8192, TILE_BYTES_3D = 2048, TILE_LINES = 24, MOST_LEVELS = 32 };
+enum { TILE_BYTES_2D = 16384, TILE_BYTES_3D = 2048, TILE_LINES = 24, ALIGNED_CELLS = 16 };
 
 /* The cells that a task writes, by slab row, line and column. */
 typedef struct {
@@ -19,6 +20,13 @@ static inline void widen(const cg_grid *grid, const tile *t, int axis, int later
     int64_t origin = axis == 0 ? grid->first : 0;
     *begin = cg_max(t->begin[axis] - later, -origin);
     *end = cg_min(t->end[axis] + later, grid->n[axis] - origin);
+}
+
+static inline int64_t ring_slots(int levels) {
+    int64_t slots = 1;
+    while (slots < 2 * (int64_t)levels - 1)
+        slots *= 2;
+    return levels > 1 ? slots : 0;
 }
 
 #define T float
@@ -44,14 +52,12 @@ void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_swee
                                cg_ceil_div(grid->n[2], count[2])};
     /* The ring, and one more row of zeros to stand in for a missing field. An odd number of cache lines to a line keeps
      * the lines out of each other's cache sets. */
-    const int64_t pitch = (cg_ceil_div((extent[2] + overlap) * size, 64) | 1) * 64 / size;
+    const int64_t pitch = (cg_ceil_div((extent[2] + overlap + ALIGNED_CELLS) * size, 64) | 1) * 64 / size;
     const int64_t plane = pitch * cg_min(extent[1] + overlap, grid->n[1]);
-    const int64_t ring_bytes = (3 * (a->levels - 1) + 1) * plane * size;
+    const int64_t ring_bytes = (ring_slots(a->levels) + 1) * plane * size;
     char *rings = cg_cpu_scratch(device, threads * ring_bytes);
-    if (!rings || a->levels > MOST_LEVELS) {
-        cg_fail(device->error, "cannot fuse %d sweeps", a->levels);
+    if (!rings)
         return;
-    }
     cg_note_launch(device, "fused sweeps", "%d threads, %d levels, tiles of %lldx%lldx%lld", threads, a->levels,
                    (long long)extent[0], (long long)extent[1], (long long)extent[2]);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)

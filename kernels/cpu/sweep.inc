@@ -7,24 +7,27 @@ typedef struct {
 } TYPED(lines);
 
 /* The flags are constants in the callers, which leaves a plain vector loop. `parity` picks the cells of a colour. */
-CG_INLINE void TYPED(update)(const cg_sweep_args *a, TYPED(lines) in, T *restrict out, int count, int dims, bool simple,
+CG_INLINE void TYPED(update)(const cg_sweep_args *a, TYPED(lines) in, T *out, int count, int dims, bool simple,
                              int parity) {
     const T constant = (T)a->constant, omega = (T)a->omega;
     const bool relax = a->omega != 1;
+    /* The first stretch is short, and ends where vectors are aligned. */
+    for (int begin = 0, end = (int)cg_min(count, (int64_t)(-(uintptr_t)out % CG_VECTOR_BYTES / sizeof(T))), stretch = 0;
+         stretch < 2; begin = end, end = count, stretch++)
 #pragma omp simd
-    for (int k = 0; k < count; k++) {
-        T sum = (in.up[k] + in.centre[k - 1]) + (in.down[k] + in.centre[k + 1]);
-        if (dims == 3)
-            sum = (sum + in.back[k]) + in.front[k];
-        sum += in.source ? in.source[k] : constant;
-        T value = dims == 2 ? sum * (T)0.25 : SIXTH(sum);
-        if (!simple) {
-            T old = in.centre[k], moved = FMA(omega, value - old, old);
-            value = relax ? moved : value;
-            value = (k & 1) != parity ? value : old;
+        for (int k = begin; k < end; k++) {
+            T sum = (in.up[k] + in.centre[k - 1]) + (in.down[k] + in.centre[k + 1]);
+            if (dims == 3)
+                sum = (sum + in.back[k]) + in.front[k];
+            sum += in.source ? in.source[k] : constant;
+            T value = dims == 2 ? sum * (T)0.25 : SIXTH(sum);
+            if (!simple) {
+                T old = in.centre[k], moved = FMA(omega, value - old, old);
+                value = relax ? moved : value;
+                value = (k & 1) != parity ? value : old;
+            }
+            out[k] = value;
         }
-        out[k] = value;
-    }
 }
 
 CG_INLINE void TYPED(update_any)(const cg_sweep_args *a, TYPED(lines) in, T *out, int count, int dims, int parity) {
@@ -46,14 +49,14 @@ CG_INLINE void TYPED(update_any)(const cg_sweep_args *a, TYPED(lines) in, T *out
 typedef struct {
     const cg_sweep_args *args;
     T *ring;
-    int64_t pitch, plane, first_line, first_column;
+    int64_t slots, pitch, plane, first_line, first_column;
 } TYPED(levels);
 
 static inline T *TYPED(cell)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t k) {
     const cg_sweep_args *a = v->args;
     if (level == a->levels || (level == 0 && a->from))
         return (T *)(level ? a->to : a->from) + i * a->grid.plane + j * a->grid.pitch + k;
-    int64_t slot = level ? 1 + 3 * (int64_t)(level - 1) + (i + a->grid.first) % 3 : 0;
+    int64_t slot = level ? 1 + ((i - level) & (v->slots - 1)) : 0;
     return v->ring + slot * v->plane + (j - v->first_line) * v->pitch + (k - v->first_column);
 }
 
@@ -68,8 +71,10 @@ static void TYPED(sweep_line)(const TYPED(levels) * v, int level, int64_t i, int
         memcpy(out, old, (size_t)(end - begin) * sizeof(T));
         return;
     }
-    out[0] = old[0];
-    out[end - begin - 1] = old[end - begin - 1];
+    if (begin == 0)
+        out[0] = old[0];
+    if (end == grid->n[2])
+        out[end - begin - 1] = old[end - begin - 1];
     const int64_t k = cg_max(begin, 1);
     const int count = (int)(cg_min(end, grid->n[2] - 1) - k);
     const int parity = a->colour == CG_EVERY_CELL ? -1 : (int)((row + j + k + a->colour + level) & 1);
@@ -86,9 +91,27 @@ static void TYPED(sweep_line)(const TYPED(levels) * v, int level, int64_t i, int
     }
 }
 
+/* Each level asks for its share of the lines that the first and the last will touch next, so that memory works while
+ * the levels between them run in cache. */
+static inline void TYPED(prefetch)(const cg_sweep_args *a, const tile *t, int level, int64_t front, int64_t j) {
+    const int64_t step = 64 / sizeof(T), share = cg_round_up(cg_ceil_div(t->end[2] - t->begin[2], a->levels), step);
+    const int64_t begin = t->begin[2] + (level - 1) * share, at = front * a->grid.plane + j * a->grid.pitch;
+    for (int64_t k = begin;
+         a->from && front + 2 < t->end[0] && front - a->levels >= t->begin[0] && k < cg_min(begin + share, t->end[2]);
+         k += step) {
+        __builtin_prefetch((const T *)a->from + at + 2 * a->grid.plane + k, 0, 2);
+        __builtin_prefetch((T *)a->to + at + (2 - a->levels) * a->grid.plane + k, 1, 2);
+    }
+}
+
 static void TYPED(sweep_tile)(const cg_sweep_args *a, const tile *t, void *ring, int64_t pitch, int64_t plane) {
-    const TYPED(levels)
-        v = {a, ring, pitch, plane, cg_max(t->begin[1] - a->levels, 0), cg_max(t->begin[2] - a->levels, 0)};
+    const TYPED(levels) v = {a,
+                             ring,
+                             ring_slots(a->levels),
+                             pitch,
+                             plane,
+                             cg_max(t->begin[1] - a->levels, 0),
+                             cg_max(t->begin[2] - a->levels, 0) / ALIGNED_CELLS * ALIGNED_CELLS};
     if (!a->from)
         memset(ring, 0, (size_t)plane * sizeof(T));
     for (int64_t front = t->begin[0] - a->levels + 1; front < t->end[0] + a->levels - 1; front++)
@@ -96,8 +119,11 @@ static void TYPED(sweep_tile)(const cg_sweep_args *a, const tile *t, void *ring,
             int64_t i = front - (level - 1), begin[3], end[3];
             for (int axis = 0; axis < 3; axis++)
                 widen(&a->grid, t, axis, a->levels - level, &begin[axis], &end[axis]);
-            for (int64_t j = begin[1]; i >= begin[0] && i < end[0] && j < end[1]; j++)
+            for (int64_t j = begin[1]; i >= begin[0] && i < end[0] && j < end[1]; j++) {
+                if (a->levels > 1)
+                    TYPED(prefetch)(a, t, level, front, j);
                 TYPED(sweep_line)(&v, level, i, j, begin[2], end[2]);
+            }
         }
 }
 

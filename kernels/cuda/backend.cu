@@ -33,15 +33,20 @@ int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
     return 0;
 }
 
+__global__ void nothing() {}
+
 void describe(cg_device *device) {
+    cudaFuncAttributes code;
     cudaDeviceProp properties;
     size_t free_bytes = 0, total_bytes = 0;
     if (!check(device, cudaGetDeviceProperties(&properties, device->index), "reading its properties") ||
         !check(device, cudaDeviceGetPCIBusId(device->bus_id, sizeof device->bus_id, device->index),
                "reading its bus") ||
-        !check(device, cudaMemGetInfo(&free_bytes, &total_bytes), "asking for its free memory"))
+        !check(device, cudaMemGetInfo(&free_bytes, &total_bytes), "asking for its free memory") ||
+        !check(device, cudaFuncGetAttributes(&code, nothing), "loading code for it"))
         return;
     cg_format(device->name, sizeof device->name, "%s", properties.name);
+    gpu_of(device).starts_early = code.ptxVersion >= 90;
     device->total_memory = int64_t(total_bytes);
     device->free_memory = int64_t(free_bytes);
     device->multiprocessors = properties.multiProcessorCount;

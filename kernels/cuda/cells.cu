@@ -9,24 +9,54 @@ namespace {
 constexpr int threads = 256;
 
 // Lines are counted through the first two axes.
+template <int DIMS>
 __device__ __forceinline__ void line_index(const cg_cells_args &a, unsigned line, int64_t &i, int64_t &j) {
-    const unsigned per_row = unsigned(a.end[1] - a.begin[1]);
+    const unsigned per_row = DIMS == 2 ? 1 : unsigned(a.end[1] - a.begin[1]);
     i = a.begin[0] + line / per_row;
     j = a.begin[1] + line % per_row;
 }
 
-template <cg_task TASK, cg_form FORM>
+// A warp whose cells all lie on no face runs code without the tests for one.
+template <cg_task TASK, cg_form FORM, int DIMS>
+__device__ __forceinline__ double do_cell(const cg_cells_args &a, int64_t i, int64_t j, int64_t k) {
+    __builtin_assume(a.op.grid.dims == DIMS);
+    if (cg_always_f64(TASK, FORM))
+        __builtin_assume(a.type == CGDIST_F64);
+    const bool inner = cg_line_is_inner(TASK, &a, i, j) && k > 0 && k < cg_task_grid(TASK, &a)->n[2] - 1;
+    if (!__all_sync(__activemask(), inner))
+        return cg_do_cell(TASK, FORM, &a, i, j, k, false);
+    return cg_do_cell(TASK, FORM, &a, i, j, k, true);
+}
+
+// A lane's share of the plain problem's norm, in a line inside the grid. Its loads do not wait for one another;
+// the cells at the line's ends are not free, and are left out.
+template <cgdist_dtype TYPE, int DIMS>
+__device__ __forceinline__ double plain_lane(const cg_cells_args &a, int64_t i, int64_t j, int64_t first, int begin,
+                                             int end) {
+    __builtin_assume(a.op.grid.dims == DIMS);
+    __builtin_assume(a.type == TYPE);
+
+    __builtin_assume(a.u != nullptr);
+    double sum = 0;
+#pragma unroll 4
+    for (int k = begin; k < end; k += CG_LANES)
+        sum += cg_do_cell(CG_NORM, CG_PLAIN, &a, i, j, first + k, true);
+    return sum;
+}
+
+template <cg_task TASK, cg_form FORM, int DIMS>
 __global__ void __launch_bounds__(threads)
     map_kernel(const __grid_constant__ cg_cells_args a, unsigned lines, unsigned per_line) {
     const unsigned line = blockIdx.x / per_line * blockDim.y + threadIdx.y;
     const int64_t k = a.begin[2] + int64_t(blockIdx.x % per_line) * blockDim.x + threadIdx.x;
     int64_t i, j;
-    line_index(a, line, i, j);
+    line_index<DIMS>(a, line, i, j);
+    await_previous_kernel();
     if (line < lines && k < a.end[2])
-        cg_do_cell(TASK, FORM, &a, i, j, k);
+        do_cell<TASK, FORM, DIMS>(a, i, j, k);
 }
 
-template <cg_task TASK, cg_form FORM>
+template <cg_task TASK, cg_form FORM, int DIMS>
 __global__ void __launch_bounds__(threads)
     sum_kernel(const __grid_constant__ cg_cells_args a, unsigned lines, unsigned per_line) {
     __shared__ cg_exact block;
@@ -37,13 +67,21 @@ __global__ void __launch_bounds__(threads)
     const int lane = threadIdx.x % CG_LANES;
     for (unsigned s = blockIdx.x * warps + threadIdx.x / CG_LANES; s < lines * per_line; s += gridDim.x * warps) {
         int64_t i, j;
-        line_index(a, s / per_line, i, j);
+        line_index<DIMS>(a, s / per_line, i, j);
         const int64_t first = a.begin[2] + int64_t(s % per_line) * CG_SEGMENT;
         const int length = int(cg_min(CG_SEGMENT, a.end[2] - first));
         double sum = 0;
-#pragma unroll(FORM == CG_PLAIN && TASK != CG_FLUX ? 4 : 1)
-        for (int k = lane; k < length; k += CG_LANES)
-            sum += cg_do_cell(TASK, FORM, &a, i, j, first + k);
+        if (FORM == CG_PLAIN && TASK == CG_NORM && cg_line_is_inner(TASK, &a, i, j)) {
+            const int begin = first + lane == 0 ? CG_LANES : lane,
+                      end = int(cg_min(length, a.op.grid.n[2] - 1 - first));
+            sum = a.type == CGDIST_F32 ? plain_lane<CGDIST_F32, DIMS>(a, i, j, first, begin, end)
+                                       : plain_lane<CGDIST_F64, DIMS>(a, i, j, first, begin, end);
+        } else {
+#pragma unroll(TASK == CG_DOT ? 4 : 1)
+            for (int k = lane; k < length; k += CG_LANES)
+                sum += TASK == CG_DOT ? cg_do_cell(TASK, FORM, &a, i, j, first + k, false)
+                                      : do_cell<TASK, FORM, DIMS>(a, i, j, first + k);
+        }
         for (int distance = CG_LANES / 2; distance > 0; distance /= 2)
             sum += __shfl_down_sync(whole_warp, sum, distance);
         if (lane == 0 && isfinite(sum))
@@ -59,16 +97,16 @@ __global__ void __launch_bounds__(threads)
 using Kernel = void (*)(cg_cells_args, unsigned, unsigned);
 
 // Coarse levels have no totals.
-Kernel kernel_for(const cg_cells_args &a) {
+template <int DIMS> Kernel kernel_for(const cg_cells_args &a) {
     const cg_form form = a.op.form;
     switch (a.task) {
-#define CG_MAP(task)                                               \
-    case task:                                                     \
-        return form == CG_PLAIN     ? map_kernel<task, CG_PLAIN>   \
-               : form == CG_GENERAL ? map_kernel<task, CG_GENERAL> \
-                                    : map_kernel<task, CG_STORED>;
+#define CG_MAP(task)                                                     \
+    case task:                                                           \
+        return form == CG_PLAIN     ? map_kernel<task, CG_PLAIN, DIMS>   \
+               : form == CG_GENERAL ? map_kernel<task, CG_GENERAL, DIMS> \
+                                    : map_kernel<task, CG_STORED, DIMS>;
 #define CG_SUM(task) \
-    case task: return form == CG_PLAIN ? sum_kernel<task, CG_PLAIN> : sum_kernel<task, CG_GENERAL>;
+    case task: return form == CG_PLAIN ? sum_kernel<task, CG_PLAIN, DIMS> : sum_kernel<task, CG_GENERAL, DIMS>;
         CG_MAP_TASKS(CG_MAP)
         CG_SUM_TASKS(CG_SUM)
     }
@@ -80,7 +118,7 @@ Kernel kernel_for(const cg_cells_args &a) {
 void cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
     const int64_t lines = (a->end[0] - a->begin[0]) * (a->end[1] - a->begin[1]), length = a->end[2] - a->begin[2];
     const int64_t segments = cg_ceil_div(length, CG_SEGMENT);
-    const Kernel kernel = kernel_for(*a);
+    const Kernel kernel = a->op.grid.dims == 2 ? kernel_for<2>(*a) : kernel_for<3>(*a);
     if (lines * segments > int64_t(1) << 30) {
         cg_fail(device->error, "a slab has too many lines for one launch; use more ranks");
     } else if (a->total) {
@@ -91,8 +129,8 @@ void cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
         const unsigned across = length > 32 ? 64 : length > 8 ? 32 : 8;
         const int64_t per_line = cg_ceil_div(length, across);
         launch(device, stream,
-               {"cells", per_line * cg_ceil_div(lines, threads / across), dim3(across, threads / across)}, kernel, *a,
-               unsigned(lines), unsigned(per_line));
+               {"cells", per_line * cg_ceil_div(lines, threads / across), dim3(across, threads / across), 0, true},
+               kernel, *a, unsigned(lines), unsigned(per_line));
     }
 }
 

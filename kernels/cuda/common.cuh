@@ -22,6 +22,7 @@ struct Gpu {
     void *scratch = nullptr; // for the plain sum
     size_t scratch_bytes = 0;
     bool in_range = false;
+    bool starts_early = false; // the card and the code that it runs are of compute capability 9.0 or later
 };
 
 inline Gpu &gpu_of(cg_device *device) {
@@ -52,7 +53,16 @@ struct Launch {
     int64_t blocks;
     dim3 block;
     size_t shared = 0;
+    bool early = false; // may start while the kernel before it ends; it must call await_previous_kernel()
 };
+
+// Comes before an early kernel's first access to memory. The next kernel may then start early in its turn.
+__device__ __forceinline__ void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 // Grids are one-dimensional, since the other two dimensions end at 65535.
 template <class Kernel, class... Args>
@@ -66,8 +76,13 @@ void launch(cg_device *device, cg_stream stream, const Launch &shape, Kernel ker
         return;
     cg_note_launch(device, shape.name, "%lld blocks of %ux%ux%u threads, %zu bytes of shared memory",
                    static_cast<long long>(shape.blocks), shape.block.x, shape.block.y, shape.block.z, shape.shared);
-    kernel<<<unsigned(shape.blocks), shape.block, shape.shared, gpu_of(device).stream[stream]>>>(args...);
-    check(device, cudaGetLastError(), shape.name);
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {
+        dim3(unsigned(shape.blocks)),  shape.block, shape.shared,
+        gpu_of(device).stream[stream], &early,      shape.early && gpu_of(device).starts_early ? 1U : 0U};
+    check(device, cudaLaunchKernelEx(&config, kernel, args...), shape.name);
 }
 
 // Calls `body` with a zero of the element type.

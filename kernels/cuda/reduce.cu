@@ -11,6 +11,7 @@ namespace cg {
 namespace {
 
 constexpr int threads = 256, in_flight = 4, sum_terms = 3, square_terms = 5;
+constexpr int float_terms = 6; // enough for the whole range of f32
 
 __device__ __noinline__ void spill(cg_exact *sum, double x) {
     deposit(sum, cg_term_of_real(x));
@@ -62,7 +63,7 @@ template <class T, bool SQUARES> struct Gatherer {
     static constexpr bool is_float = std::is_floating_point_v<T>;
 
     cg_stats *block;
-    Expansion<sum_terms> sum;
+    Expansion<std::is_same_v<T, float> ? float_terms : sum_terms> sum;
     Expansion<square_terms> squares;
     Key least = top, most = -top - 1;
     int nans = 0;

@@ -1,4 +1,4 @@
-// 2D sweeps on a grid so small that launches, not memory, set the pace.
+// 2D sweeps on a grid so small that launches, not memory, set the pace. BARE is without a source or relaxation.
 //
 // A block holds a whole tile of (WARPS VY) x (32 VX) cells in registers and sweeps it up to D times, with one barrier
 // for each. Tiles overlap by D. There is no pipeline to fill, which is what the streaming kernel would spend its time
@@ -10,7 +10,7 @@
 
 namespace cg {
 
-template <class T, int VY, int WARPS, int D, bool RELAX> struct SmallTile {
+template <class T, int VY, int WARPS, int D, bool BARE> struct SmallTile {
     using Piece = Pack<T>;
     static constexpr int vx = Piece::size, threads = 32 * WARPS, depth = D;
     static constexpr int stride_x = 32 * vx - 2 * D, stride_y = WARPS * VY - 2 * D;
@@ -28,21 +28,26 @@ template <class T, int VY, int WARPS, int D, bool RELAX> struct SmallTile {
         const int64_t y0 = a.begin + int64_t(blockIdx.x / tiles_x) * stride_y - D + patch_y;
         const RowRange readable = readable_rows(a, a.begin, a.end);
         const bool inside = x0 >= 0 && x0 < a.grid.n[2];
+        const int64_t row = a.grid.first + y0;
+        unsigned columns = 0, chequer = 0, free_cells = 0, colour = 0;
+        for (int e = 0; e < vx; e++) {
+            columns |= unsigned(x0 + e > 0 && x0 + e < a.grid.n[2] - 1) << e;
+            chequer |= unsigned(((row + x0 + e) & 1) == a.colour) << e;
+        }
+        for (int y = 0; y < VY; y++) {
+            free_cells |= (row + y > 0 && row + y < a.grid.n[0] - 1 ? columns : 0) << y * vx;
+            colour |= (y % 2 ? chequer ^ ((1U << vx) - 1) : chequer) << y * vx;
+        }
+        await_previous_kernel();
         Piece u[VY] = {}, source[VY];
-        unsigned free_cells = 0, colour = 0;
 #pragma unroll
         for (int y = 0; y < VY; y++) {
-            const int64_t at = (y0 + y) * a.grid.pitch + x0, row = a.grid.first + y0 + y;
-#pragma unroll
-            for (int e = 0; e < vx; e++) {
-                source[y].v[e] = T(a.constant);
-                bool is_free = row > 0 && row < a.grid.n[0] - 1 && x0 + e > 0 && x0 + e < a.grid.n[2] - 1;
-                free_cells |= unsigned(is_free) << (y * vx + e);
-                colour |= unsigned(((row + x0 + e) & 1) == a.colour) << (y * vx + e);
-            }
+            const int64_t at = (y0 + y) * a.grid.pitch + x0;
+            for (T &g : source[y].v)
+                g = T(a.constant);
             if (inside && readable.has(y0 + y) && a.from)
                 u[y] = *reinterpret_cast<const Piece *>(static_cast<const T *>(a.from) + at);
-            if (inside && readable.has(y0 + y) && a.source)
+            if (!BARE && inside && readable.has(y0 + y) && a.source)
                 source[y] = *reinterpret_cast<const Piece *>(static_cast<const T *>(a.source) + at);
         }
         for (int level = 0; level < a.levels; level++, colour = ~colour) {
@@ -60,8 +65,9 @@ template <class T, int VY, int WARPS, int D, bool RELAX> struct SmallTile {
 #pragma unroll
                 for (int e = 0; e < vx; e++) {
                     const T left = e > 0 ? here.v[e - 1] : west, right = e + 1 < vx ? here.v[e + 1] : east;
-                    const T average = (((up.v[e] + left) + (down.v[e] + right)) + source[y].v[e]) * T(0.25);
-                    const T value = RELAX ? relaxed(here.v[e], average, T(a.omega)) : average;
+                    const T sum = (up.v[e] + left) + (down.v[e] + right),
+                            average = (BARE ? sum : sum + source[y].v[e]) * T(0.25);
+                    const T value = !BARE && a.omega != 1 ? relaxed(here.v[e], average, T(a.omega)) : average;
                     u[y].v[e] = update >> (y * vx + e) & 1 ? value : here.v[e];
                 }
                 up = here;
@@ -83,7 +89,7 @@ __global__ void __launch_bounds__(S::threads) sweep_small(const __grid_constant_
 template <class S> SweepKernel small_kernel() {
     return {S::depth, S::shared, [](cg_device *device, cg_stream stream, const cg_sweep_args &a) {
                 launch(device, stream,
-                       {"small 2D sweeps", S::tiles(a.end - a.begin, a.grid.n[2]), S::threads, S::shared},
+                       {"small 2D sweeps", S::tiles(a.end - a.begin, a.grid.n[2]), S::threads, S::shared, true},
                        sweep_small<S>, a, int(cg_ceil_div(a.grid.n[2], S::stride_x)));
             }};
 }

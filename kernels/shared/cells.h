@@ -42,8 +42,7 @@ CG_INLINE void cg_relax(const cg_cells_args *a, cg_form form, const cg_cell *cel
     if (a->which == CG_EVERY_CELL || ((cell->index[0] + cell->index[1] + cell->index[2]) & 1) == a->which) {
         cg_balance b = cg_free_balance(a, form, cell);
         double omega = a->factor > 1 && cg_on_odd_seam(&a->op, cell) ? 1 : a->factor;
-        if (b.diagonal > 0)
-            value += omega * (b.residual / b.diagonal);
+        value = b.diagonal > 0 ? value + omega * (b.residual / b.diagonal) : value;
     }
     cg_set_real(a->out, a->type, cell->at, value);
 }
@@ -56,9 +55,11 @@ CG_INLINE bool cg_child_of(const cg_cells_args *a, const cg_cell *parent, int ch
     for (int axis = 0; axis < 3; axis++) {
         int bit = child >> (2 - axis) & 1;
         index[axis] = (parent->index[axis] << a->shift[axis]) + bit;
-        exists = exists && bit <= a->shift[axis] && index[axis] < a->op.grid.n[axis];
+        exists = exists && (!bit || (cg_has_axis(&a->op.grid, axis) && a->shift[axis] &&
+                                     (parent->inner || index[axis] < a->op.grid.n[axis])));
     }
     *cell = cg_cell_at(&a->op.grid, index[0], index[1], index[2]);
+    cell->inner = parent->inner;
     return exists;
 }
 
@@ -71,6 +72,7 @@ CG_INLINE double cg_free_link(const cg_operator *op, cg_form form, const cg_cell
         return 0;
     }
     cg_cell next = *cell;
+    next.inner = false;
     next.index[axis] += side ? 1 : -1;
     next.at += step;
     double link = cg_link(op, form, cell, axis, side, step);
@@ -110,6 +112,7 @@ CG_INLINE void cg_coarsen(const cg_cells_args *a, cg_form form, const cg_cell *p
             if (!leads_out || up == 0 || a->coarse.grid.n[axis] == 1)
                 continue;
             cg_cell next = cell;
+            next.inner = false;
             next.index[axis] = at_end ? 0 : cell.index[axis] + 1;
             next.at += cg_step_to(op, &cell, axis, 1);
             double unused = 0, beyond = 0;
@@ -156,10 +159,30 @@ CG_INLINE double cg_flux(const cg_cells_args *a, cg_form form, const cg_cell *ce
     return flow;
 }
 
+/* The grid whose cells a task runs over. */
+CG_INLINE const cg_grid *cg_task_grid(cg_task task, const cg_cells_args *a) {
+    return task == CG_RESTRICT || task == CG_COARSEN ? &a->coarse.grid : &a->op.grid;
+}
+
+/* Whether a line has cells that lie on no face, for a task that runs often enough to have code for those. */
+CG_INLINE bool cg_line_is_inner(cg_task task, const cg_cells_args *a, int64_t i, int64_t j) {
+    const int64_t *n = cg_task_grid(task, a)->n;
+    return task != CG_COARSEN && task != CG_FLUX && i > 0 && i < n[0] - 1 &&
+           (a->op.grid.dims == 2 || (j > 0 && j < n[1] - 1));
+}
+
+/* Whether a task's fields are f64 whatever the problem's type. */
+CG_INLINE bool cg_always_f64(cg_task task, cg_form form) {
+    return form == CG_STORED ||
+           !(task == CG_RELAX || task == CG_FLATTEN || task == CG_NORM || task == CG_DOT || task == CG_FLUX);
+}
+
 /* Does a task in one cell, and gives what the cell adds to the total. */
-CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, int64_t i, int64_t j, int64_t k) {
+CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, int64_t i, int64_t j, int64_t k,
+                            bool inner) {
     const cg_operator *op = &a->op;
-    cg_cell cell = cg_cell_at(task == CG_RESTRICT || task == CG_COARSEN ? &a->coarse.grid : &op->grid, i, j, k);
+    cg_cell cell = cg_cell_at(cg_task_grid(task, a), i, j, k);
+    cell.inner = inner;
     double *out = (double *)a->out;
     int64_t at = cell.at;
     switch (task) {

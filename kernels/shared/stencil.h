@@ -8,10 +8,11 @@
 /* A cell by its index in the whole grid and its offset in a field. */
 typedef struct {
     int64_t index[3], at;
+    bool inner; /* known not to lie on a face; as a constant, it removes every test for one */
 } cg_cell;
 
 CG_INLINE cg_cell cg_cell_at(const cg_grid *grid, int64_t i, int64_t j, int64_t k) {
-    cg_cell cell = {{i, j, k}, (i - grid->first) * grid->plane + j * grid->pitch + k};
+    cg_cell cell = {{i, j, k}, (i - grid->first) * grid->plane + j * grid->pitch + k, false};
     return cell;
 }
 
@@ -20,7 +21,7 @@ CG_INLINE bool cg_has_axis(const cg_grid *grid, int axis) {
 }
 
 CG_INLINE bool cg_at_end(const cg_grid *grid, const cg_cell *cell, int axis, int side) {
-    return cell->index[axis] == (side ? grid->n[axis] - 1 : 0);
+    return !cell->inner && cell->index[axis] == (side ? grid->n[axis] - 1 : 0);
 }
 
 CG_INLINE bool cg_on_rim(const cg_grid *grid, const cg_cell *cell, int axis) {

@@ -27,10 +27,15 @@ cg_box cg_grid_frame(const cg_grid *grid) {
     return (cg_box){3, {grid->first}, {grid->rows, grid->n[1], grid->pitch}};
 }
 
-void *cg_take_field(cg_arena *arena, const cg_grid *grid, int64_t element_size) {
+void *cg_take(cg_arena *arena, int64_t bytes) {
     const int64_t start = arena->used;
-    arena->used += cg_round_up(cg_field_bytes(grid, element_size), 256);
-    return arena->memory ? arena->memory + start + grid->halo * grid->plane * element_size : NULL;
+    arena->used += cg_round_up(bytes, 256);
+    return arena->memory ? arena->memory + start : NULL;
+}
+
+void *cg_take_field(cg_arena *arena, const cg_grid *grid, int64_t element_size) {
+    char *start = cg_take(arena, cg_field_bytes(grid, element_size));
+    return start ? start + grid->halo * grid->plane * element_size : NULL;
 }
 
 /* A GPU needs the buffers even with direct transport: after a failure, exchanges are finished from them. */
@@ -46,7 +51,7 @@ void cg_level_ready(cg_level *level) {
     if (cg_staging_bytes(level))
         level->staging = cg_job_pinned(level->job, cg_staging_bytes(level));
     if (level->op.form != CG_STORED)
-        level->total = cg_job_mirror(level->job, sizeof(cg_total));
+        level->total.host = cg_job_host(level->job, sizeof(cg_total)); /* too small to be worth pinning */
 }
 
 static bool has_neighbours(cg_level *level, int depth) {

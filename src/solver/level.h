@@ -34,6 +34,7 @@ typedef struct {
     int64_t used;
 } cg_arena;
 
+void *cg_take(cg_arena *arena, int64_t bytes);
 void *cg_take_field(cg_arena *arena, const cg_grid *grid, int64_t element_size);
 
 /* The host memory that a level's exchanges need, and the call that takes it. */

@@ -159,7 +159,7 @@ void cg_multigrid_build(cg_multigrid *mg) {
 }
 
 static void cycle(cg_multigrid *mg, grade *g) {
-    cg_sweeper s = {g->x, g->spare, g->b, .omega = 1, .correction = true, .from_zero = true};
+    cg_sweeper s = {g->x, g->spare, g->b, .omega = CG_SMOOTHING_OMEGA, .correction = true, .from_zero = true};
     cg_sweep(g->level, &s, CG_SMOOTHING);
     if (g + 1 < mg->grades + mg->count) {
         cg_cells_args task = coarse_task(mg, g + 1, CG_RESTRICT);

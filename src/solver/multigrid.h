@@ -10,6 +10,8 @@
 
 enum { CG_SMOOTHING = 4 }; /* half-sweeps before a coarse correction, and again after it */
 
+#define CG_SMOOTHING_OMEGA 1.15 /* a little over-relaxation smooths better */
+
 typedef struct cg_multigrid cg_multigrid;
 
 /* Slabs must be multiples of so many rows, so that no coarse cell lies across a seam. */

@@ -197,6 +197,7 @@ static int64_t lay_out(cg_problem *p, int ranks, int rank, cg_arena *arena) {
                    ranks == 1 ? 0
                    : general  ? 2
                               : level->depth);
+    level->total.device = cg_take(arena, sizeof(cg_total));
     p->sweeper.u = cg_take_field(arena, &op->grid, size);
     p->sweeper.spare = cg_take_field(arena, &op->grid, size);
     if (p->options.rhs && p->options.rhs->origin != CG_NUMBER)
@@ -262,7 +263,7 @@ static int choose_depth(cg_problem *p) {
                           .colour = cg ? 0 : p->sweeper.colour,
                           .source = cg || (p->options.rhs && p->options.rhs->origin != CG_NUMBER) ? p : NULL,
                           .constant = p->sweeper.constant,
-                          .omega = p->sweeper.omega};
+                          .omega = cg ? CG_SMOOTHING_OMEGA : p->sweeper.omega};
     cg_grid_layout(&args.grid, level->type, 0, 0, 0);
     const int depth = p->job->device->backend->sweep_depth(p->job->device, &args);
     return (int)cg_combined(p->job->team, CG_LEAST, cg_min(depth, cg ? CG_SMOOTHING : CG_MOST_HALO));

@@ -91,7 +91,9 @@ TEST(plain_sweeps) {
                 compare((test_case){SOLVE,
                                     method,
                                     (cgdist_dtype)type,
-                                    {on_gpu && !only_small ? 233 : 5, on_gpu ? 30011 : 3001},
+                                    {only_small ? 5 : 233, !on_gpu      ? 301
+                                                           : only_small ? 30011
+                                                                        : 4001},
                                     traits[t],
                                     25});
             }

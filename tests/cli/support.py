@@ -1,0 +1,110 @@
+"""Running the program, and making and reading small files."""
+
+import functools
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CGDIST_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "cgdist"
+STRICT = BUILD / "tests" / "cgdist-strict"
+SKIPPED = 77
+
+
+def command(*args, ranks=1, device="cpu", strict=False):
+    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    choice = ["--device", device] if device and not strict else []
+    return [*launcher, str(STRICT if strict else PROGRAM), *map(str, args), *choice]
+
+
+def execute(words, env=None, timeout=300, **popen):
+    done = subprocess.run(words, env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL, capture_output=True,
+                          text=True, errors="replace", timeout=timeout, check=False, **popen)
+    if done.returncode == SKIPPED:
+        pytest.skip(done.stdout)
+    return done
+
+
+def call(*args, status=0, env=None, timeout=300, preexec_fn=None, **where):
+    done = execute(command(*args, **where), env, timeout, preexec_fn=preexec_fn)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def run(*args, **keywords):
+    """Gives the JSON report."""
+    return json.loads(call(*args, "--json", **keywords).stdout)
+
+
+def refused(*args, says, **keywords):
+    """Exit 2 with one message that holds all of `says`, nothing on stdout, and the folder as it was."""
+    before = snapshot()
+    done = call(*args, status=2, **keywords)
+    messages = [line for line in done.stderr.splitlines() if line.startswith("cgdist: ")]
+    assert len(messages) == 1, done.stderr
+    for words in [says] if isinstance(says, str) else says:
+        assert words in messages[0]
+    assert done.stdout == ""
+    assert snapshot() == before
+    return messages[0]
+
+
+def snapshot():
+    return {p: (p.stat().st_ino, p.stat().st_size, p.stat().st_mtime_ns) for p in Path().rglob("*") if p.is_file()}
+
+
+def save(name, values, attrs=None, dataset="a", **options):
+    with h5py.File(name, "w") as file:
+        file.create_dataset(dataset, data=values, **options).attrs.update(attrs or {})
+    return name
+
+
+def load(name, dataset="result"):
+    with h5py.File(name) as file:
+        return file[dataset][()]
+
+
+def result(*args, **keywords):
+    """Gives the array that a command writes."""
+    call(*args, "-o", "out.h5", "-O", **keywords)
+    return load("out.h5")
+
+
+def assert_same(actual, expected):
+    """The same type, shape and bits, with all NaNs alike."""
+    expected = np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_array_equal(actual, expected)
+    assert ((np.signbit(actual) == np.signbit(expected)) | np.isnan(expected)).all()
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return value
+
+
+def ranks_of(launcher):
+    """The process numbers of a running mpirun's ranks."""
+    return [int(pid) for task in Path(f"/proc/{launcher.pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+
+
+@functools.cache
+def has_gpu(transport="staged"):
+    return execute(command("devices", "--transport", transport, device="gpu")).returncode == 0
+
+
+def random(shape, dtype="f8", seed=0):
+    rng = np.random.default_rng(seed)
+    if np.dtype(dtype).kind == "f":
+        return rng.standard_normal(shape).astype(dtype)
+    return rng.integers(max(np.iinfo(dtype).min, -1000), min(np.iinfo(dtype).max, 1000), shape).astype(dtype)

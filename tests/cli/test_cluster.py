@@ -1,0 +1,103 @@
+"""Several hosts, many ranks, and the job scripts under a real Slurm."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support import PROGRAM, ROOT, STRICT, assert_same, command, execute, load, random, result, save, wait_for
+
+pytestmark = pytest.mark.large
+IN_SANDBOX = "SLURM_SANDBOX" in os.environ
+needs_slurm = pytest.mark.skipif(not IN_SANDBOX, reason="test_under_slurm runs it")
+
+
+def succeed(*words, **env):
+    done = execute([str(word) for word in words], {key: str(value) for key, value in env.items()})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_two_hosts():
+    launch = [ROOT / "tests" / "two-hosts", "-n", 5, "--map-by", "node"]
+    rows = json.loads(succeed(*launch, *command("devices", "--json")))["devices"]
+    assert [(r["host"], r["node_rank"]) for r in rows] == [("alpha", 0), ("beta", 0), ("alpha", 1), ("beta", 1), ("alpha", 2)]
+    save("u.h5", random((70, 90)))
+    Path("private").mkdir()
+    for words, output in [(["solve", "u.h5", "--bc", "0=periodic"], "shared.h5"), (["matmul", "u.h5", "u.h5", "--trans-b"], "private/out.h5")]:
+        succeed(*launch, *command(*words, "-o", output), PRIVATE=Path("private").resolve())
+        assert_same(load(output), result(*words))
+
+
+def test_64_ranks():
+    words = ["jacobi", save("u.h5", random((150, 40))), "--iters", 40]
+    assert_same(result(*words, ranks=64), result(*words))
+
+
+@pytest.mark.skipif(IN_SANDBOX, reason="already there")
+def test_under_slurm():
+    report = succeed(ROOT / "tests" / "slurm-sandbox", sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp", "inner",
+                     __file__, "-k", "in_slurm")
+    assert "skipped" not in report
+
+
+def submit(script, *words, flags=(), program=STRICT, **env):
+    """Gives the job's number and its log."""
+    job = succeed("sbatch", "--parsable", *flags, ROOT / "jobs" / script, *words, CGDIST=program, **env).strip()
+    return job, Path(f"slurm-{job}.out")
+
+
+def state_of(job):
+    return dict(re.findall(r"(JobState|Restarts|ExitCode)=(\S+)", succeed("scontrol", "show", "job", job)))
+
+
+def finished(job, log):
+    wait_for(lambda: state_of(job)["JobState"] in ("COMPLETED", "FAILED"))
+    assert state_of(job)["ExitCode"] == "0:0", log.read_text()
+    return log.read_text()
+
+
+@needs_slurm
+def test_the_simple_scripts_in_slurm():
+    name = save("it's a $file.h5", random((40, 30)))
+    expected = result("solve", name)
+    for script, flags, ranks in [("one-gpu.sbatch", [], 1), ("one-node.sbatch", [], 4), ("multi-node.sbatch", ["--nodes=1"], 4)]:
+        log = finished(*submit(script, "solve", name, "-o", "a b.h5", "-O", flags=flags))
+        assert f"on {ranks} rank" in log and "GPU" in log
+        assert_same(load("a b.h5"), expected)
+
+
+@needs_slurm
+def test_binding_in_slurm():
+    for flag in ("--gpus-per-node=4", "--gpus-per-task=1"):
+        rows = json.loads(succeed("srun", "--mpi=pmix", "--ntasks=4", flag, STRICT, "devices", "--json"))["devices"]
+        assert sorted(row["bus_id"] for row in rows) == ["gpu0", "gpu1", "gpu2", "gpu3"]
+
+
+@needs_slurm
+def test_a_launcher_without_pmix_in_slurm():
+    done = execute(["srun", "--mpi=none", "--ntasks=2", *command("gen", "ones", "--shape", 3, "-o", "x.h5")])
+    assert done.returncode == 2 and "--mpi=pmix" in done.stderr and not list(Path().iterdir())
+
+
+@needs_slurm
+def test_the_scaling_table_in_slurm():
+    log = finished(*submit("scaling.sbatch", "jacobi", "--iters", 5, flags=["--ntasks-per-node=3"], SHAPE="40,30"))
+    rows = [line.split()[:3] for line in log.splitlines() if line.startswith(("strong", "weak"))]
+    assert rows == [["strong", n, "40,30"] for n in "123"] + [["weak", str(n), f"{40 * n},30"] for n in (1, 2, 3)]
+
+
+@needs_slurm
+def test_a_job_requeued_twice_in_slurm():
+    words = ["jacobi", save("u.h5", random((800, 800))), "--iters", 30000]
+    job, log = submit("long-solve.sbatch", *words, "--device", "cpu", "--checkpoint-every", 0, "-v", "-o", "job.h5",
+                      flags=["--ntasks-per-node=2"], program=PROGRAM)
+    for restarts in (1, 2):
+        wait_for(lambda restarts=restarts: log.exists() and "saved to" in "".join(log.read_text().split("transport:")[restarts:]))
+        succeed("scancel", "--signal=USR1", job)
+        wait_for(lambda restarts=restarts: state_of(job)["Restarts"] == str(restarts))
+    assert "resumed from" in finished(job, log)
+    assert_same(load("job.h5"), result(*words))
+    assert not list(Path().glob("*checkpoint*"))

@@ -1,0 +1,175 @@
+"""Outputs: what they keep, what they may replace, and what a failure leaves."""
+
+import resource
+import signal
+import subprocess
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from support import call, command, execute, load, random, refused, run, save, wait_for
+
+
+def with_coordinates(name="a.h5", units="K"):
+    with h5py.File(name, "w") as file:
+        file["t"] = random((3, 4, 5))
+        file["t"].attrs["units"] = units
+        for axis, (scale, values) in enumerate({"time": [10, 20, 30], "lat": [0.5, 1.5, 2.5, 3.5]}.items()):
+            file[scale] = values
+            file[scale].attrs["units"] = f"{scale} units"
+            file[scale].make_scale(scale)
+            file["t"].dims[axis].attach_scale(file[scale])
+    return name
+
+
+@pytest.mark.parametrize(("words", "units", "scales"), [
+    ("add a.h5 a.h5", "K", ["time", "lat"]), ("sub a.h5 metres.h5", None, ["time", "lat"]), ("mul a.h5 a.h5", None, ["time", "lat"]),
+    ("solve a.h5 --compress 2", "K", ["time", "lat"]), ("reduce a.h5 --op mean --axis 0", "K", ["lat"]),
+    ("reduce a.h5 --op count --axis 1", None, ["time"])])
+def test_units_and_coordinates_are_kept_where_they_apply(words, units, scales):
+    with_coordinates()
+    with_coordinates("metres.h5", "m")
+    for _ in range(2):
+        call(*words.split(), "-o", "out.h5", "-O")
+    with h5py.File("out.h5") as file:
+        assert file["result"].attrs.get("units") == units
+        for axis, scale in enumerate(scales):
+            kept = file["result"].dims[axis][0]
+            assert (kept[()] == load("a.h5", scale)).all() and kept.attrs["units"] == f"{scale} units"
+    assert run("reduce", "out.h5")["count"] == load("out.h5").size
+
+
+def test_netcdf_in_and_out():
+    pytest.importorskip("netCDF4")
+    xarray = pytest.importorskip("xarray")
+    values = np.round(random((3, 4, 5)), 2)
+    values[1, 2, 3] = np.nan
+    source = xarray.DataArray(values, {"time": np.arange(3).astype("datetime64[D]").astype("datetime64[ns]"), "station": list("abcd")},
+                              ("time", "station", "level"), "t", {"units": "K"})
+    source.to_dataset().to_netcdf("a.nc", unlimited_dims=["time"], encoding={"t": {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -999, "zlib": True}})
+    call("add", "a.nc", 1, "-o", "sum.nc", ranks=2)
+    call("reduce", "a.nc", "--op", "mean", "--axis", 0, "-o", "mean.nc")
+    xarray.testing.assert_allclose(xarray.load_dataarray("sum.nc", engine="netcdf4"), source + 1)
+    xarray.testing.assert_allclose(xarray.load_dataarray("mean.nc", engine="netcdf4"), source.mean("time"))
+
+
+def test_what_may_be_replaced():
+    save("a.h5", [1, 2])
+    call("add", "a.h5", 1)
+    refused("add", "a.h5", 2, says=["a.add.h5", "-O"])
+    Path("a.add.h5").chmod(0o600)
+    call("add", "a.h5", 2, "-O")
+    assert load("a.add.h5").tolist() == [3, 4] and Path("a.add.h5").stat().st_mode & 0o777 == 0o600
+    refused("add", "a.h5", 1, "-O", "-o", save("other.h5", [5]), says="other datasets")
+    refused("plot", save("b.h5", np.eye(3)), "-O", "-o", "a.add.h5", says="other datasets")
+    Path("soft.h5").symlink_to("a.add.h5")
+    Path("hard.h5").hardlink_to("a.add.h5")
+    for name in ("a.add.h5", "./soft.h5", "hard.h5"):
+        refused("add", "a.add.h5", 1, "-O", "-o", name, says="input")
+    refused("add", "a.h5", 1, "-O", "-o", ".", says="folder")
+    refused("add", "a.h5", 1, "-o", "no/such.h5", says="no/such.h5")
+
+
+def temporaries():
+    return list(Path().glob(".cgdist-*"))
+
+
+def start_long_write(*flags, ranks=1):
+    words = command("gen", "random", "--shape", "3000,3000", "--memory", "2K", "-o", "out.h5", *flags, ranks=ranks)
+    process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: any(path.stat().st_size for path in temporaries()))
+    return process
+
+
+@pytest.mark.parametrize(("number", "ranks"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGKILL, 1), (signal.SIGTERM, 3)])
+def test_a_signal_leaves_the_earlier_output_whole(number, ranks, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "1")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    save("out.h5", [7], dataset="result")
+    process = start_long_write("-O", "--shape", "30000,3000", ranks=ranks)
+    process.send_signal(number)
+    process.communicate()
+    assert process.returncode != 0 and load("out.h5").tolist() == [7]
+    assert len(temporaries()) == (number == signal.SIGKILL)
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced():
+    process = start_long_write("--check", "off")
+    process.send_signal(signal.SIGSTOP)
+    Path("out.h5").write_text("mine")
+    process.send_signal(signal.SIGUSR1)
+    process.send_signal(signal.SIGCONT)
+    log = process.communicate()[1]
+    assert process.returncode == 2 and "appeared" in log and "no --checkpoint" in log
+    assert Path("out.h5").read_text() == "mine" and not temporaries()
+
+
+@pytest.mark.parametrize("flags", [[], ["--compress", 1]])
+@pytest.mark.parametrize("limit", [1000, 3000, 100_000, 722_100])
+def test_a_file_size_limit(flags, limit):
+    save("out.h5", [7], dataset="result")
+    save("a.h5", np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (300, 300)))
+    refused("mul", "a.h5", 1, "-o", "out.h5", "-O", *flags, says=["out.h5", "too large"], env={"PMIX_MCA_gds": "hash"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+
+
+@pytest.mark.parametrize("flags", [[], ["--compress", 1]])
+def test_a_full_disk(flags):
+    Path("disk").mkdir()
+    script = 'mount -t tmpfs -o size=300k none disk || exit 77; echo old >disk/out.h5; "$@"; echo $?; ls -A disk; cat disk/*'
+    if execute(["unshare", "--mount", "true"]).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    words = command("gen", "random", "--shape", "300,300", "-o", "disk/out.h5", "-O", *flags, ranks=3)
+    done = execute(["unshare", "--mount", "sh", "-c", script, "sh", *words])
+    assert done.stdout.split() == ["2", "out.h5", "old"]
+    assert done.stderr.count("cgdist: ") == 1 and "No space left" in done.stderr
+
+
+def test_a_report_that_cannot_be_printed_is_a_failure():
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run(command("reduce", save("a.h5", [1])), stdout=full, check=False).returncode == 2
+
+
+def pixels(name):
+    """Decodes an 8-bit RGB PNG."""
+    data, at, packed = Path(name).read_bytes(), 8, b""
+    width = int.from_bytes(data[16:20], "big")
+    while at < len(data):
+        length = int.from_bytes(data[at:at + 4], "big")
+        packed += data[at + 8:at + 8 + length] if data[at + 4:at + 8] == b"IDAT" else b""
+        at += length + 12
+    lines, above = [], [0] * (3 * width + 3)
+    for kind, *stored in np.frombuffer(zlib.decompress(packed), "u1").reshape(-1, 3 * width + 1).tolist():
+        line = [0, 0, 0]
+        for i, byte in enumerate(stored):
+            a, b, c = line[i], above[i + 3], above[i]
+            guess = min((a, b, c), key=lambda x, p=a + b - c: abs(p - x)) if kind == 4 else (0, a, b, (a + b) // 2)[kind]
+            line.append((byte + guess) % 256)
+        lines.append((above := line)[3:])
+    return np.array(lines).reshape(-1, width, 3)
+
+
+def test_a_plot_is_lighter_where_values_are_higher_and_marks_missing_cells():
+    a = np.tile(np.linspace(0, 1, 2000), (300, 1))
+    a[200:] = np.nan
+    report = run("plot", save("a.h5", a))
+    picture = pixels("a.plot.png")
+    assert picture.shape == (report["height"], report["width"], 3) and report["range"] == pytest.approx([0, 1], abs=1e-3)
+    lightness = picture[50, 70:690:40] @ [0.2126, 0.7152, 0.0722]
+    assert (np.diff(lightness) > 0).all()
+    missing = picture[120, 70:690]
+    assert (missing == missing[:, :1]).all() and len(np.unique(missing)) == 2
+    call("plot", "a.h5", "-o", "b.png", "--memory", "3K", ranks=3)
+    assert Path("b.png").read_bytes() == Path("a.plot.png").read_bytes()
+
+
+def test_a_plot_takes_the_slice_that_is_asked_for():
+    a = random((1, 5, 6, 7))
+    save("a.h5", a)
+    for flags, plane in [([], a[0, 2]), (["--slice", "3=6"], a[0, :, :, 6])]:
+        assert run("plot", "a.h5", "-O", *flags, ranks=2)["range"] == [plane.min(), plane.max()]
+    refused("plot", "a.h5", "--slice", "1=5", says="outside")
+    refused("plot", "a.h5", "--range", "1,0", says="--range")
+    refused("plot", save("line.h5", [1, 2]), says="2D")
