@@ -43,7 +43,8 @@ int main(int argc, char **argv) {
     static double whole[N][N];
     check(context, cgdist_gather(solution, 0, whole));
     if (cgdist_rank(context) == 0)
-        printf("hot side %g: centre %.6f after %lld iterations on %d ranks\n", hot, whole[N / 2][N / 2], iterations, cgdist_ranks(context));
+        printf("hot side %g: centre %.6f after %lld iterations on %d ranks\n", hot, whole[N / 2][N / 2], iterations,
+               cgdist_ranks(context));
 
     cgdist_free(solution);
     cgdist_free(plate);

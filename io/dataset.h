@@ -30,7 +30,7 @@ typedef struct {
 } cg_dataset;
 
 /* Opens FILE or FILE:DATASET, or gives NULL. */
-cg_dataset *cg_dataset_open(const char *name, bool raw, cg_error *error);
+cg_dataset *cg_dataset_open(const char *text, bool raw, cg_error *error);
 cg_dataset *cg_dataset_open_in(const char *path, const char *dataset, bool raw, cg_error *error);
 void cg_dataset_close(cg_dataset *dataset, cg_error *error);
 

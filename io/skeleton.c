@@ -20,6 +20,18 @@ void cg_write_attributes(cg_scope *scope, hid_t object, const cg_attribute *attr
     }
 }
 
+static bool is_plain(cg_scope *s, hid_t type) {
+    const int64_t class = cg_try(s, H5Tget_class(type));
+    return class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_STRING;
+}
+
+/* Frees values that HDF5 has read, with the strings that they point to. Takes NULL. */
+static void free_values(cg_scope *s, hid_t type, void *values, int64_t count) {
+    for (int64_t i = 0; values && i < count && H5Tis_variable_str(type) > 0; i++)
+        cg_try(s, H5free_memory(((char **)values)[i]));
+    free(values);
+}
+
 typedef struct {
     cg_scope *scope;
     hid_t to;
@@ -37,23 +49,42 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     cg_scope s = {0};
     hid_t attribute = cg_hold(&s, H5Aopen(from, name, H5P_DEFAULT)), space = cg_hold(&s, H5Aget_space(attribute));
     hid_t type = cg_hold(&s, H5Tcopy(cg_hold(&s, H5Aget_type(attribute))));
-    int64_t class = cg_try(&s, H5Tget_class(type)), count = cg_try(&s, H5Sget_simple_extent_npoints(space));
-    bool plain = class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_STRING;
-    void *data = plain && count > 0 ? calloc((size_t)count, H5Tget_size(type)) : NULL;
-    if (plain && count > 0 && cg_try(&s, data ? H5Aread(attribute, type, data) : -1) >= 0) {
-        cg_try(&s, H5Awrite(cg_hold(&s, H5Acreate2(c->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type, data));
-        for (int64_t i = 0; H5Tis_variable_str(type) > 0 && i < count; i++)
-            cg_try(&s, H5free_memory(((char **)data)[i]));
+    const int64_t count = cg_try(&s, H5Sget_simple_extent_npoints(space));
+    if (is_plain(&s, type) && count > 0) {
+        void *values = calloc((size_t)count, H5Tget_size(type));
+        if (cg_try(&s, values ? H5Aread(attribute, type, values) : -1) >= 0)
+            cg_try(&s,
+                   H5Awrite(cg_hold(&s, H5Acreate2(c->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type, values));
+        free_values(&s, type, values, count);
     }
-    free(data);
     return !cg_hand_over(&s, c->scope);
 }
 
-static bool can_copy(cg_scope *s, hid_t scale, hsize_t length) {
-    hid_t space = cg_hold(s, H5Dget_space(scale)), creation = cg_hold(s, H5Dget_create_plist(scale));
-    return cg_try(s, H5Sget_simple_extent_ndims(space)) == 1 &&
-           cg_try(s, H5Sget_simple_extent_npoints(space)) == (int64_t)length &&
-           cg_try(s, H5Pget_layout(creation)) != H5D_VIRTUAL && cg_try(s, H5Pget_external_count(creation)) == 0;
+/* Values that lie in other files have not been checked, so such a scale is left out. */
+static bool can_copy(cg_scope *scope, hid_t scale, hsize_t length) {
+    cg_scope s = {0};
+    hid_t space = cg_hold(&s, H5Dget_space(scale)), creation = cg_hold(&s, H5Dget_create_plist(scale));
+    const bool can =
+        is_plain(&s, cg_hold(&s, H5Dget_type(scale))) && cg_try(&s, H5Sget_simple_extent_ndims(space)) == 1 &&
+        cg_try(&s, H5Sget_simple_extent_npoints(space)) == (int64_t)length &&
+        cg_try(&s, H5Pget_layout(creation)) != H5D_VIRTUAL && cg_try(&s, H5Pget_external_count(creation)) == 0;
+    return cg_hand_over(&s, scope) && can;
+}
+
+/* H5Ocopy would be shorter, but it spoils the fill value of a dataset of strings. */
+static void copy_values(cg_scope *scope, hid_t from, hid_t to, hid_t type, hsize_t length) {
+    const hsize_t block = (hsize_t)cg_max(1, CG_MIB / cg_max(1, (int64_t)H5Tget_size(type)));
+    for (hsize_t first = 0; first < length && !scope->failed; first += block) {
+        const hsize_t count = length - first < block ? length - first : block;
+        cg_scope s = {0};
+        hid_t in_file = cg_hold(&s, H5Dget_space(to)), in_memory = cg_hold(&s, H5Screate_simple(1, &count, NULL));
+        void *values = calloc(count, H5Tget_size(type));
+        cg_try(&s, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, NULL, &count, NULL));
+        if (cg_try(&s, values ? H5Dread(from, type, in_memory, in_file, H5P_DEFAULT, values) : -1) >= 0)
+            cg_try(&s, H5Dwrite(to, type, in_memory, in_file, H5P_DEFAULT, values));
+        free_values(&s, type, values, (int64_t)count);
+        cg_hand_over(&s, scope);
+    }
 }
 
 /* Makes a scale in the group of the result. Without one to copy, or for a netCDF dimension that has no variable, it
@@ -61,17 +92,16 @@ static bool can_copy(cg_scope *s, hid_t scale, hsize_t length) {
 static hid_t copy_scale(cg_scope *s, hid_t scale, hid_t group, const char *name, hsize_t length) {
     static const char bare[] = "This is a netCDF dimension but not a netCDF variable";
     char label[256];
-    hid_t copy = -1;
+    hid_t copy = -1, line = cg_hold(s, H5Screate_simple(1, &length, NULL));
     if (scale < 0 ||
         (cg_read_text(s, scale, "NAME", label, sizeof label) && strncmp(label, bare, sizeof bare - 1) == 0)) {
-        hid_t line = cg_hold(s, H5Screate_simple(1, &length, NULL));
+
         copy = cg_hold(s, H5Dcreate2(group, name, H5T_IEEE_F32BE, line, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
         cg_format(label, sizeof label, "%s.%10llu", bare, (unsigned long long)length);
     } else if (can_copy(s, scale, length)) {
-        hid_t options = cg_hold(s, H5Pcreate(H5P_OBJECT_COPY));
-        cg_try(s, H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG));
-        cg_try(s, H5Ocopy(scale, ".", group, name, options, H5P_DEFAULT));
-        copy = cg_hold(s, H5Dopen2(group, name, H5P_DEFAULT));
+        hid_t type = cg_hold(s, H5Tcopy(cg_hold(s, H5Dget_type(scale))));
+        copy = cg_hold(s, H5Dcreate2(group, name, type, line, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+        copy_values(s, scale, copy, type, length);
         cg_try(s, H5Aiterate2(scale, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, &(copier){s, copy}));
     }
     if (copy >= 0)

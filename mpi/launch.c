@@ -13,24 +13,21 @@
 static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
 
-static bool launched(void) {
-    for (int i = 0; i < CG_COUNT(task_counts); i++)
-        if (getenv(task_counts[i]))
-            return true;
-    return getenv("PMIX_RANK") || getenv("PMI_RANK");
+/* A process that no launcher has told of its peers needs no daemon and no network, and starts ten times as fast without
+ * them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could say what is wrong. */
+static bool prepare_lone_start(void) {
+#ifdef OPEN_MPI
+    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+        return setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) == 0 && setenv("OMPI_MCA_pml", "ob1", 0) == 0 &&
+               setenv("OMPI_MCA_btl", "self", 0) == 0 && unsetenv("SLURM_STEP_ID") == 0 &&
+               unsetenv("SLURM_NODELIST") == 0;
+#endif
+    return true;
 }
 
 int cg_mpi_start(void) {
-    /* A lone process needs no daemon and no network, and starts ten times as fast without them. */
-    if (!launched() && (setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) != 0 ||
-                        setenv("OMPI_MCA_pml", "ob1", 0) != 0 || setenv("OMPI_MCA_btl", "self", 0) != 0))
+    if (!prepare_lone_start())
         return -1;
-#ifdef OPEN_MPI
-    /* Under an srun that offers no PMI, Open MPI 4 aborts. Started alone instead, we can say what is wrong. */
-    if (getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") && !getenv("PMI_RANK") &&
-        setenv("OMPI_MCA_ess", "singleton", 0) != 0)
-        return -1;
-#endif
     int level = 0, rank = -1;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level) != MPI_SUCCESS ||
         MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS)

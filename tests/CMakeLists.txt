@@ -83,3 +83,7 @@ endforeach()
 foreach(tool IN ITEMS memcheck racecheck)
     cgdist_test(${tool} LABEL gpu COMMAND ${mpi_env} ${CMAKE_CURRENT_SOURCE_DIR}/sanitize-gpu ${tool} ${PROJECT_BINARY_DIR})
 endforeach()
+
+# Built only so that it keeps building, and the linter knows its flags.
+add_executable(heat ../examples/heat.c)
+target_link_libraries(heat PRIVATE cgdist cgdist_flags)

@@ -23,11 +23,12 @@ static void TYPED(whole_tile)(const T *a, const T *b, int64_t depth, T *c, int64
     for (int y = 0; y < TILE_ROWS; y++)
         for (int x = 0; x < TILE_VECTORS; x++)
             sum[y][x] = accumulate ? ((TYPED(vector) *)(c + y * ldc))[x] : (TYPED(vector)){0};
-    for (int64_t l = 0; l < depth; l++, a += TILE_ROWS, b += TILE_COLUMNS)
+    for (int64_t l = 0; l < depth; l++, a += TILE_ROWS, b += TILE_COLUMNS) {
 #pragma GCC unroll 12
         for (int y = 0; y < TILE_ROWS; y++)
             for (int x = 0; x < TILE_VECTORS; x++)
                 sum[y][x] = TYPED(fused)(a[y], ((const TYPED(vector) *)b)[x], sum[y][x]);
+    }
 #pragma GCC unroll 12
     for (int y = 0; y < TILE_ROWS; y++)
         for (int x = 0; x < TILE_VECTORS; x++)

@@ -141,10 +141,13 @@ static bool next_number(const char **text, const char *separators, cg_number *nu
 
 int cg_parse_reals(const char *text, double *values, int most) {
     int count = 0;
-    for (cg_number number; text; values[count++] = number.real)
+    cg_number number;
+    while (text) {
         if (count == most || !next_number(&text, ",", &number))
             return -1;
-    return count;
+        values[count++] = number.real;
+    }
+return count;
 }
 
 int cg_parse_shape(const char *text, int64_t *lengths, int most) {

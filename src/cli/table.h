@@ -96,6 +96,6 @@ static inline bool takes(command_id command, option_id option) {
 }
 
 /* For one command, or with CMD_COUNT for the program. */
-void print_help(FILE *out, command_id command);
+void print_help(FILE *out, command_id id);
 
 #endif

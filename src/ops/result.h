@@ -16,7 +16,7 @@ int64_t cg_tile_bytes(const cg_job *job);
 
 /* Deals `whole` to the ranks in tiles of the given lengths. For a compressed output it also picks the chunks, and
  * trims the tiles and slabs to them. */
-cg_plan cg_plan_with(cg_job *job, const cg_box *whole, const int64_t *tile);
+cg_plan cg_plan_with(cg_job *job, const cg_box *whole, const int64_t *wanted);
 
 /* Chooses the lengths too, for inputs of the shape of `whole`, whose chunks they follow. One element of a tile takes
  * `bytes` over all of the driver's buffers. Fills in the report's plan. */

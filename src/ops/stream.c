@@ -37,17 +37,17 @@ static void start(cg_job *job, const cg_streamer *s, cg_slot *slot) {
     if (count == 0)
         return;
     cg_zero(device, slot->stream, slot->summary.device, s->summary_bytes);
-    cg_stream_mark(job, slot->stream, slot->stream, true);
+    cg_stream_mark(job, slot->stream, (int)slot->stream, true);
     s->launch(s->user, slot);
-    cg_stream_mark(job, slot->stream, slot->stream, false);
+    cg_stream_mark(job, slot->stream, (int)slot->stream, false);
     cg_copy(device, slot->stream, slot->out.host, slot->out.device, count * s->out_size);
     cg_copy(device, slot->stream, slot->summary.host, slot->summary.device, s->summary_bytes);
-    cg_stream_mark_done(job, slot->stream, slot->stream);
+    cg_stream_mark_done(job, slot->stream, (int)slot->stream);
 }
 
 static void finish(cg_job *job, const cg_streamer *s, const cg_slot *slot) {
     if (cg_box_size(&slot->tile) > 0) {
-        cg_stream_await(job, slot->stream);
+        cg_stream_await(job, (int)slot->stream);
         if (cg_ok(job->error))
             s->collect(s->user, slot);
     }

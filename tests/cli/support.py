@@ -25,11 +25,27 @@ def command(*args, ranks=1, device="cpu", strict=False):
 
 
 def execute(words, env=None, timeout=300, **popen):
-    done = subprocess.run(words, env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL, capture_output=True,
-                          text=True, errors="replace", timeout=timeout, check=False, **popen)
+    done = subprocess.run(
+        words,
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        check=False,
+        **popen,
+    )
     if done.returncode == SKIPPED:
         pytest.skip(done.stdout)
     return done
+
+
+def succeed(*words, **env):
+    """Runs any program, and gives its stdout."""
+    done = execute([str(word) for word in words], {key: str(value) for key, value in env.items()})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def call(*args, status=0, env=None, timeout=300, preexec_fn=None, **where):
@@ -95,7 +111,11 @@ def wait_for(condition, seconds=120):
 
 def ranks_of(launcher):
     """The process numbers of a running mpirun's ranks."""
-    return [int(pid) for task in Path(f"/proc/{launcher.pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+    return [
+        int(pid)
+        for task in Path(f"/proc/{launcher.pid}/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    ]
 
 
 @functools.cache

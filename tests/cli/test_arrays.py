@@ -32,8 +32,13 @@ def reference(op, values):
     total = sum(infinite) if infinite else math.fsum(x)
     if op in ("sum", "count") or not x:
         return {"sum": total, "count": len(x)}.get(op, math.nan)
-    return {"min": lambda: min(x), "max": lambda: max(x), "mean": lambda: total / len(x), "norm2": lambda: math.hypot(*x),
-            "std": lambda: math.nan if infinite else statistics.pstdev(x)}[op]()
+    return {
+        "min": lambda: min(x),
+        "max": lambda: max(x),
+        "mean": lambda: total / len(x),
+        "norm2": lambda: math.hypot(*x),
+        "std": lambda: math.nan if infinite else statistics.pstdev(x),
+    }[op]()
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -60,7 +65,9 @@ def test_reductions_agree_with_fsum(seed):
     actual = result("reduce", "a.h5", "--op", op, "--axis", axis, **where)
     expected = np.apply_along_axis(lambda line: float(reference(op, line)), axis, a)
     np.testing.assert_allclose(actual, expected, rtol=5e-16 * (op in ("std", "norm2")))
-    assert actual.dtype == (a.dtype if op in ("min", "max") else "i8" if op == "count" or (op == "sum" and a.dtype.kind == "i") else "f8")
+    assert actual.dtype == (
+        a.dtype if op in ("min", "max") else "i8" if op == "count" or (op == "sum" and a.dtype.kind == "i") else "f8"
+    )
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5, 7])
@@ -84,7 +91,9 @@ def test_many_f32_ones_have_mean_one(ranks):
 def test_corners_of_reduce():
     assert run("reduce", save("a.h5", np.full(5, 2**63 - 1)))["sum"] == 5 * (2**63 - 1)
     refused("reduce", "a.h5", "--op", "sum", "--axis", 0, says="--dtype")
-    assert run("reduce", save("a.h5", 1e12 + np.arange(3.0)), "--op", "std")["std"] == pytest.approx(math.sqrt(2 / 3), rel=1e-15)
+    assert run("reduce", save("a.h5", 1e12 + np.arange(3.0)), "--op", "std")["std"] == pytest.approx(
+        math.sqrt(2 / 3), rel=1e-15
+    )
     report = run("reduce", save("a.h5", [np.nan] * 3))
     assert [report[key] for key in ("sum", "count", "min", "mean", "missing")] == [0, 0, "nan", "nan", 3]
     report = run("reduce", save("a.h5", [1, np.nan]), "--missing", "propagate")
@@ -103,50 +112,65 @@ def test_an_axis_mean_over_uneven_slabs_with_missing_cells():
     assert_same(np.isnan(result(*words, "--missing", "propagate")), np.isnan(a).any(axis=0))
 
 
-@pytest.mark.parametrize(("values", "words", "expected"), [
-    (np.array([200], "u1"), ["add", "a.h5", "b.h5"], np.array([300], "i4")),
-    (np.array([3], "i4"), ["mul", "a.h5", "2.0"], np.array([6], "i4")),
-    (np.array([3], "i4"), ["mul", "a.h5", "0.5"], np.array([1.5])),
-    (np.array([3], "i4"), ["add", "a.h5", "3000000000"], np.array([3000000003.0])),
-    (np.array([3], "i4"), ["div", "a.h5", "2"], np.array([1.5])),
-    (np.array([2], "i8"), ["add", "a.h5", str(2**53 + 1)], np.array([2**53 + 3])),
-    (np.array([1], "f4"), ["add", "a.h5", "0.1"], np.array([1], "f4") + np.float32(0.1)),
-    (np.array([2**31 - 1], "i4"), ["add", "a.h5", "1", "--dtype", "i64"], np.array([2**31])),
-    (np.array([2**64 - 1], "u8"), ["sub", "a.h5", "0", "--dtype", "f64"], np.array([2.0**64])),
-    (np.array([4.0]), ["add", "a.h5", "1", "--dtype", "i32"], np.array([5], "i4")),
-])
+@pytest.mark.parametrize(
+    ("values", "words", "expected"),
+    [
+        (np.array([200], "u1"), ["add", "a.h5", "b.h5"], np.array([300], "i4")),
+        (np.array([3], "i4"), ["mul", "a.h5", "2.0"], np.array([6], "i4")),
+        (np.array([3], "i4"), ["mul", "a.h5", "0.5"], np.array([1.5])),
+        (np.array([3], "i4"), ["add", "a.h5", "3000000000"], np.array([3000000003.0])),
+        (np.array([3], "i4"), ["div", "a.h5", "2"], np.array([1.5])),
+        (np.array([2], "i8"), ["add", "a.h5", str(2**53 + 1)], np.array([2**53 + 3])),
+        (np.array([1], "f4"), ["add", "a.h5", "0.1"], np.array([1], "f4") + np.float32(0.1)),
+        (np.array([2**31 - 1], "i4"), ["add", "a.h5", "1", "--dtype", "i64"], np.array([2**31])),
+        (np.array([2**64 - 1], "u8"), ["sub", "a.h5", "0", "--dtype", "f64"], np.array([2.0**64])),
+        (np.array([4.0]), ["add", "a.h5", "1", "--dtype", "i32"], np.array([5], "i4")),
+    ],
+)
 def test_types_meet_as_documented(values, words, expected):
     save("a.h5", values)
     save("b.h5", np.array([100], "u1"))
     assert_same(result(*words), expected)
 
 
-@pytest.mark.parametrize(("values", "words"), [
-    (np.array([0, 2**31 - 1], "i4"), "add a.h5 1"),
-    (np.array([0, -(2**63)]), "mul a.h5 -1"),
-    (np.array([0, 2**63], "u8"), "reduce a.h5"),
-    (np.array([0, 2**31]), "add a.h5 0 --dtype i32"),
-    (np.array([0, 0.5]), "add a.h5 0 --dtype i64"),
-    (np.array([0, np.nan]), "reduce a.h5 --dtype i32"),
-    (np.array([0, 1e39]), "add a.h5 0 --dtype f32"),
-    (np.array([0, 1], "f4"), "add a.h5 1e39"),
-    (np.full((2, 2), 2**62), "matmul a.h5 a.h5"),
-])
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (np.array([0, 2**31 - 1], "i4"), "add a.h5 1"),
+        (np.array([0, -(2**63)]), "mul a.h5 -1"),
+        (np.array([0, 2**63], "u8"), "reduce a.h5"),
+        (np.array([0, 2**31]), "add a.h5 0 --dtype i32"),
+        (np.array([0, 0.5]), "add a.h5 0 --dtype i64"),
+        (np.array([0, np.nan]), "reduce a.h5 --dtype i32"),
+        (np.array([0, 1e39]), "add a.h5 0 --dtype f32"),
+        (np.array([0, 1], "f4"), "add a.h5 1e39"),
+        (np.full((2, 2), 2**62), "matmul a.h5 a.h5"),
+    ],
+)
 def test_nothing_wraps(values, words):
     save("a.h5", values)
     refused(*words.split(), says="--dtype")
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
-@pytest.mark.parametrize("flags", [[], ["--trans-a", "--kernel", "blas"], ["--trans-b", "--memory", "24K"],
-                                   ["--trans-a", "--trans-b", "--compress", "1", "--memory", "64K"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["--trans-a", "--kernel", "blas"],
+        ["--trans-b", "--memory", "24K"],
+        ["--trans-a", "--trans-b", "--compress", "1", "--memory", "64K"],
+    ],
+)
 def test_products_agree_with_numpy(dtype, flags):
     a, b = random((37, 130), dtype), random((130, 51), dtype, 1)
     save("a.h5", a.T if "--trans-a" in flags else a)
     save("b.h5", b.T if "--trans-b" in flags else b)
     actual = result("matmul", "a.h5", "b.h5", *flags, ranks=3 if dtype in ("f8", "i4") else 1, strict=dtype == "f8")
     assert actual.dtype == (dtype if dtype[0] == "f" else "i8")
-    np.testing.assert_allclose(actual, a.astype("f8") @ b.astype("f8"), rtol=0, atol={"f4": 1e-4, "f8": 1e-12}.get(dtype, 0))
+    np.testing.assert_allclose(
+        actual, a.astype("f8") @ b.astype("f8"), rtol=0, atol={"f4": 1e-4, "f8": 1e-12}.get(dtype, 0)
+    )
 
 
 @pytest.mark.parametrize("shape", [(1, 9, 40), (40, 9, 1), (1, 9, 1), (2, 1, 2)])
@@ -190,8 +214,14 @@ def test_diff():
 
 
 @pytest.mark.parametrize(("ranks", "transport"), [(1, "staged"), (4, "staged"), (4, "cuda-aware"), (4, "auto")])
-@pytest.mark.parametrize("words", ["jacobi a.h5 --iters 40 --rhs a.h5", "add a.h5 a.h5 --compress 1 --memory 1M",
-                                   "matmul a.h5 a.h5 --trans-b --memory 2M"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "jacobi a.h5 --iters 40 --rhs a.h5",
+        "add a.h5 a.h5 --compress 1 --memory 1M",
+        "matmul a.h5 a.h5 --trans-b --memory 2M",
+    ],
+)
 def test_gpu_files_equal_cpu_files(words, ranks, transport):
     if not has_gpu("cuda-aware" if transport == "cuda-aware" else "staged"):
         pytest.skip(f"needs a GPU, and an MPI for --transport {transport}")

@@ -11,13 +11,29 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import ROOT, assert_same, call, command, has_gpu, load, random, ranks_of, refused, result, run, save, wait_for
+from support import (
+    ROOT,
+    assert_same,
+    call,
+    command,
+    has_gpu,
+    load,
+    random,
+    ranks_of,
+    refused,
+    result,
+    run,
+    save,
+    wait_for,
+)
 
 CHECKPOINT = ["--checkpoint", "c.h5"]
 
 
 @pytest.mark.parametrize("first", [{"ranks": 4}, {"ranks": 2, "strict": True}, {"device": "gpu"}])
-@pytest.mark.parametrize("words", ["jacobi u.h5 --rhs 1", "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0", "solve u.h5 --rhs u.h5"])
+@pytest.mark.parametrize(
+    "words", ["jacobi u.h5 --rhs 1", "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0", "solve u.h5 --rhs u.h5"]
+)
 def test_resuming_elsewhere_gives_the_bits_of_an_unbroken_run(words, first):
     if "device" in first and not has_gpu():
         pytest.skip("needs a GPU")
@@ -25,7 +41,11 @@ def test_resuming_elsewhere_gives_the_bits_of_an_unbroken_run(words, first):
     whole = run(*words.split(), "-o", "whole.h5")
     call(*words.split(), *CHECKPOINT, "--max-iter", 5, status=3, **first)
     report = run(*words.split(), *CHECKPOINT, "-O", ranks=3)
-    assert (report["resumed_from"], report["iterations"], report["residual"]) == (5, whole["iterations"], whole["residual"])
+    assert (report["resumed_from"], report["iterations"], report["residual"]) == (
+        5,
+        whole["iterations"],
+        whole["residual"],
+    )
     assert_same(load(report["output"]), load("whole.h5"))
     assert not Path("c.h5").exists()
 
@@ -34,17 +54,25 @@ def test_a_checkpoint_that_does_not_fit_is_left_alone():
     u = random((9, 9))
     call("jacobi", save("u.h5", u), *CHECKPOINT, "--max-iter", 5, "-o", "first.h5", status=3)
     u[4, 4] += 1
-    for words in ("jacobi u.h5 --rhs 1", "jacobi u.h5 --omega 0.9", "jacobi u.h5 --dtype f32", "jacobi u.h5 --bc 0=neumann:0",
-                  "gauss-seidel u.h5", f"jacobi {save('v.h5', u)}"):
+    for words in (
+        "jacobi u.h5 --rhs 1",
+        "jacobi u.h5 --omega 0.9",
+        "jacobi u.h5 --dtype f32",
+        "jacobi u.h5 --bc 0=neumann:0",
+        "gauss-seidel u.h5",
+        f"jacobi {save('v.h5', u)}",
+    ):
         refused(*words.split(), *CHECKPOINT, says=["c.h5", "another problem"])
     refused("jacobi", "u.h5", *CHECKPOINT, "--iters", 4, says="already past")
     refused("jacobi", "u.h5", "--checkpoint", "u.h5", says="input")
     refused("jacobi", "u.h5", "--checkpoint", "first.h5", says="first.h5")
     refused("jacobi", "u.h5", "--checkpoint", "x.h5", "-o", "./x.h5", says="same file")
     shutil.copy("c.h5", "good.h5")
-    changes = [(lambda d: d.write_direct(np.ones(1), None, np.s_[0, 3, 0, 3:4]), "checksum"),
-               (lambda d: d.attrs.modify("counters", [6, 0]), "checksum"),
-               (lambda d: d.attrs.modify("cgdist_checkpoint_format", 2), "newer format")]
+    changes = [
+        (lambda d: d.write_direct(np.ones(1), None, np.s_[0, 3, 0, 3:4]), "checksum"),
+        (lambda d: d.attrs.modify("counters", [6, 0]), "checksum"),
+        (lambda d: d.attrs.modify("cgdist_checkpoint_format", 2), "newer format"),
+    ]
     for change, says in changes:
         with h5py.File(shutil.copy("good.h5", "c.h5"), "a") as file:
             change(file["state"])
@@ -65,7 +93,13 @@ def test_format_1_still_resumes(method):
 
 
 def start(*words, ranks):
-    return subprocess.Popen(command(*words, ranks=ranks), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    return subprocess.Popen(
+        command(*words, ranks=ranks),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
 
 
 def saved_iteration():
@@ -89,7 +123,12 @@ def test_a_signal_to_one_rank_stops_all():
     wait_for(saved_iteration)
     os.kill(ranks_of(job)[-1], signal.SIGUSR1)
     report = json.loads(job.communicate(timeout=120)[0])
-    assert (job.returncode, report["stop_reason"], report["output"], report["iterations"]) == (4, "signal", None, saved_iteration())
+    assert (job.returncode, report["stop_reason"], report["output"], report["iterations"]) == (
+        4,
+        "signal",
+        None,
+        saved_iteration(),
+    )
     finish_and_compare()
 
 

@@ -7,26 +7,29 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import PROGRAM, ROOT, STRICT, assert_same, command, execute, load, random, result, save, wait_for
+from support import PROGRAM, ROOT, STRICT, assert_same, command, execute, load, random, result, save, succeed, wait_for
 
 pytestmark = pytest.mark.large
 IN_SANDBOX = "SLURM_SANDBOX" in os.environ
 needs_slurm = pytest.mark.skipif(not IN_SANDBOX, reason="test_under_slurm runs it")
 
 
-def succeed(*words, **env):
-    done = execute([str(word) for word in words], {key: str(value) for key, value in env.items()})
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_two_hosts():
     launch = [ROOT / "tests" / "two-hosts", "-n", 5, "--map-by", "node"]
     rows = json.loads(succeed(*launch, *command("devices", "--json")))["devices"]
-    assert [(r["host"], r["node_rank"]) for r in rows] == [("alpha", 0), ("beta", 0), ("alpha", 1), ("beta", 1), ("alpha", 2)]
+    assert [(r["host"], r["node_rank"]) for r in rows] == [
+        ("alpha", 0),
+        ("beta", 0),
+        ("alpha", 1),
+        ("beta", 1),
+        ("alpha", 2),
+    ]
     save("u.h5", random((70, 90)))
     Path("private").mkdir()
-    for words, output in [(["solve", "u.h5", "--bc", "0=periodic"], "shared.h5"), (["matmul", "u.h5", "u.h5", "--trans-b"], "private/out.h5")]:
+    for words, output in [
+        (["solve", "u.h5", "--bc", "0=periodic"], "shared.h5"),
+        (["matmul", "u.h5", "u.h5", "--trans-b"], "private/out.h5"),
+    ]:
         succeed(*launch, *command(*words, "-o", output), PRIVATE=Path("private").resolve())
         assert_same(load(output), result(*words))
 
@@ -38,8 +41,20 @@ def test_64_ranks():
 
 @pytest.mark.skipif(IN_SANDBOX, reason="already there")
 def test_under_slurm():
-    report = succeed(ROOT / "tests" / "slurm-sandbox", sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp", "inner",
-                     __file__, "-k", "in_slurm")
+    report = succeed(
+        ROOT / "tests" / "slurm-sandbox",
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--basetemp",
+        "inner",
+        __file__,
+        "-k",
+        "in_slurm",
+    )
     assert "skipped" not in report
 
 
@@ -63,7 +78,11 @@ def finished(job, log):
 def test_the_simple_scripts_in_slurm():
     name = save("it's a $file.h5", random((40, 30)))
     expected = result("solve", name)
-    for script, flags, ranks in [("one-gpu.sbatch", [], 1), ("one-node.sbatch", [], 4), ("multi-node.sbatch", ["--nodes=1"], 4)]:
+    for script, flags, ranks in [
+        ("one-gpu.sbatch", [], 1),
+        ("one-node.sbatch", [], 4),
+        ("multi-node.sbatch", ["--nodes=1"], 4),
+    ]:
         log = finished(*submit(script, "solve", name, "-o", "a b.h5", "-O", flags=flags))
         assert f"on {ranks} rank" in log and "GPU" in log
         assert_same(load("a b.h5"), expected)
@@ -92,10 +111,24 @@ def test_the_scaling_table_in_slurm():
 @needs_slurm
 def test_a_job_requeued_twice_in_slurm():
     words = ["jacobi", save("u.h5", random((800, 800))), "--iters", 30000]
-    job, log = submit("long-solve.sbatch", *words, "--device", "cpu", "--checkpoint-every", 0, "-v", "-o", "job.h5",
-                      flags=["--ntasks-per-node=2"], program=PROGRAM)
+    job, log = submit(
+        "long-solve.sbatch",
+        *words,
+        "--device",
+        "cpu",
+        "--checkpoint-every",
+        0,
+        "-v",
+        "-o",
+        "job.h5",
+        flags=["--ntasks-per-node=2"],
+        program=PROGRAM,
+    )
     for restarts in (1, 2):
-        wait_for(lambda restarts=restarts: log.exists() and "saved to" in "".join(log.read_text().split("transport:")[restarts:]))
+        wait_for(
+            lambda restarts=restarts: log.exists()
+            and "saved to" in "".join(log.read_text().split("transport:")[restarts:])
+        )
         succeed("scancel", "--signal=USR1", job)
         wait_for(lambda restarts=restarts: state_of(job)["Restarts"] == str(restarts))
     assert "resumed from" in finished(job, log)

@@ -6,10 +6,22 @@ import pytest
 from support import ROOT
 
 DRIVERS = {"base", "kernels", "mpi", "io", "check", "ops"}
-MAY_INCLUDE = {"src/base": {"base"}, "kernels": {"base", "kernels"}, "mpi": {"base", "mpi"}, "io": {"base", "mpi", "io"},
-               "src/check": {"base", "check"}, "src/ops": DRIVERS, "src/solver": DRIVERS | {"solver"},
-               "src/bench": DRIVERS | {"solver", "bench"}, "src/cli": {"base", "cli"}}
-HOMES = {r"\bcuda[A-Z]|<cu(da|blas|b/)": "kernels/cuda", r"\bH5[A-Z]+[a-z_]+\w*\(|<hdf5": "io", r"\bMPIX?_[A-Z][a-z_]+\(": "mpi"}
+MAY_INCLUDE = {
+    "src/base": {"base"},
+    "kernels": {"base", "kernels"},
+    "mpi": {"base", "mpi"},
+    "io": {"base", "mpi", "io"},
+    "src/check": {"base", "check"},
+    "src/ops": DRIVERS,
+    "src/solver": DRIVERS | {"solver"},
+    "src/bench": DRIVERS | {"solver", "bench"},
+    "src/cli": {"base", "cli"},
+}
+HOMES = {
+    r"\bcuda[A-Z]|<cu(da|blas|b/)": "kernels/cuda",
+    r"\bH5[A-Z]+[a-z_]+\w*\(|<hdf5": "io",
+    r"\bMPIX?_[A-Z][a-z_]+\(": "mpi",
+}
 
 
 @pytest.mark.parametrize("layer", MAY_INCLUDE)

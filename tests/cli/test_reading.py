@@ -16,8 +16,15 @@ from support import ROOT, assert_same, call, command, execute, load, random, ref
 CORPUS = Path(os.environ.get("CGDIST_CORPUS", ROOT.parent / "shared" / "corpus"))
 MANIFEST = CORPUS / "manifest.tsv"
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) if MANIFEST.exists() else []
-CAUSES = {"char": "text", "MATLAB_empty": "empty", "compound": "compound", "references": "reference",
-          "dangling": "dangling", "NULL": "null", "external raw": "external storage"}
+CAUSES = {
+    "char": "text",
+    "MATLAB_empty": "empty",
+    "compound": "compound",
+    "references": "reference",
+    "dangling": "dangling",
+    "NULL": "null",
+    "external raw": "external storage",
+}
 
 
 def read(name, *flags, **where):
@@ -27,8 +34,11 @@ def read(name, *flags, **where):
 
 @pytest.mark.large
 @pytest.mark.parametrize("ranks", [1, 4])
-@pytest.mark.parametrize("row", ROWS or [pytest.param(None, marks=pytest.mark.skip("the corpus of public files is absent"))],
-                         ids=lambda row: row and row["file"] + row["dataset"])
+@pytest.mark.parametrize(
+    "row",
+    ROWS or [pytest.param(None, marks=pytest.mark.skip("the corpus of public files is absent"))],
+    ids=lambda row: row and row["file"] + row["dataset"],
+)
 def test_corpus(row, ranks):
     name = f"{CORPUS / row['file']}:{row['dataset']}"
     if row["expect"] == "error":
@@ -42,8 +52,12 @@ def test_corpus(row, ranks):
             assert report[key] == pytest.approx(float(row[key]), rel=1e-6 * (row["expect"] == "close"), abs=0)
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "<i2", ">u2", ">i4", "<u4", ">i8", ">u8", "<f2", ">f2", ">f4", ">f8", "g"])
-@pytest.mark.parametrize("options", [{}, {"chunks": (4, 5), "shuffle": True, "compression": "gzip"}, {"fletcher32": True}])
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "u1", "<i2", ">u2", ">i4", "<u4", ">i8", ">u8", "<f2", ">f2", ">f4", ">f8", "g"]
+)
+@pytest.mark.parametrize(
+    "options", [{}, {"chunks": (4, 5), "shuffle": True, "compression": "gzip"}, {"fletcher32": True}]
+)
 def test_types_and_byte_orders(dtype, options):
     a = random((13, 11), "i4") > 0 if dtype == "?" else random((13, 11), dtype)
     size = a.dtype.itemsize
@@ -51,10 +65,18 @@ def test_types_and_byte_orders(dtype, options):
     assert_same(read(save("a.h5", a, **options), "--memory", "2K"), a.astype(working))
 
 
-@pytest.mark.parametrize("options", [
-    {"compression": "lzf"}, {"compression": "lzf", "shuffle": True, "fletcher32": True}, {"compression": "szip"},
-    {"scaleoffset": 0}, {"compression": "gzip", "chunks": (101, 67)}, {"chunks": (101, 1)},
-    {"chunks": (500, 500), "maxshape": (None, None), "compression": "gzip"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": "lzf"},
+        {"compression": "lzf", "shuffle": True, "fletcher32": True},
+        {"compression": "szip"},
+        {"scaleoffset": 0},
+        {"compression": "gzip", "chunks": (101, 67)},
+        {"chunks": (101, 1)},
+        {"chunks": (500, 500), "maxshape": (None, None), "compression": "gzip"},
+    ],
+)
 def test_filters_and_chunks(options):
     a = random((101, 67), "i4") // 300
     with h5py.File("a.h5", "w", userblock_size=1024, libver="latest") as file:
@@ -67,7 +89,11 @@ def test_chunks_that_straddle_ranks_are_read_and_written_back(ranks):
     a = random((101, 67))
     assert_same(read(save("a.h5", a, chunks=(16, 20), compression="gzip"), "--compress", 5, ranks=ranks), a)
     with h5py.File("out.h5") as file:
-        assert (file["result"].compression, file["result"].compression_opts, file["result"].shuffle) == ("gzip", 5, True)
+        assert (file["result"].compression, file["result"].compression_opts, file["result"].shuffle) == (
+            "gzip",
+            5,
+            True,
+        )
 
 
 def test_values_that_were_never_written():
@@ -79,21 +105,36 @@ def test_values_that_were_never_written():
     assert [run("reduce", f"a.h5:{name}")["sum"] for name in ("part", "none", "all", "scalar")] == [343, 162, 10, 7.5]
 
 
-@pytest.mark.parametrize(("stored", "attrs", "expected"), [
-    (np.array([-1, -2, 3], "i2"), {"_Unsigned": "true", "_FillValue": np.int16(-1), "scale_factor": np.float32(0.5)}, [np.nan, 32767, 1.5]),
-    (np.array([0, -5, -6], "i2"), {"_Unsigned": np.bytes_("True"), "valid_range": np.array([1, -6], "i2")}, [np.nan, np.nan, 65530]),
-    (np.array([1, 2, 3], "u1"), {"missing_value": np.array([1, 3, -254]), "add_offset": [10.0]}, [np.nan, 12, np.nan]),
-    (np.array([1, 1e20], "f4"), {"missing_value": 1e20}, np.array([1, np.nan], "f4")),
-    (np.array([1, 5, 9], "f8"), {"valid_min": 2, "valid_max": 5.0}, [np.nan, 5, np.nan]),
-    (np.array([2**62, 2**62 + 1]), {"_FillValue": 2**62 + 1}, [2.0**62, np.nan]),
-    (np.array([10, 500], "i2"), {"scale_factor": 0.5, "valid_range": [0.0, 100.0]}, [5, np.nan]),
-    (np.array([1, -9999], "i4"), {"missing_value": "-9999"}, [1, np.nan]),
-    (np.array([1, 9.969209968386869e36], "f4"), {"_Netcdf4Dimid": 0}, np.array([1, np.nan], "f4")),
-    (np.array([1, -32767], "i2"), {"_Netcdf4Dimid": 0}, [1, np.nan]),
-    (np.array([1, 2], "i2"), {"_Netcdf4Dimid": 0}, np.array([1, 2], "i4")),
-    (np.array([1, -127], "i1"), {"_Netcdf4Dimid": 0}, np.array([1, -127], "i4")),
-    (np.array([1, -32767], "i2"), {}, np.array([1, -32767], "i4")),
-])
+@pytest.mark.parametrize(
+    ("stored", "attrs", "expected"),
+    [
+        (
+            np.array([-1, -2, 3], "i2"),
+            {"_Unsigned": "true", "_FillValue": np.int16(-1), "scale_factor": np.float32(0.5)},
+            [np.nan, 32767, 1.5],
+        ),
+        (
+            np.array([0, -5, -6], "i2"),
+            {"_Unsigned": np.bytes_("True"), "valid_range": np.array([1, -6], "i2")},
+            [np.nan, np.nan, 65530],
+        ),
+        (
+            np.array([1, 2, 3], "u1"),
+            {"missing_value": np.array([1, 3, -254]), "add_offset": [10.0]},
+            [np.nan, 12, np.nan],
+        ),
+        (np.array([1, 1e20], "f4"), {"missing_value": 1e20}, np.array([1, np.nan], "f4")),
+        (np.array([1, 5, 9], "f8"), {"valid_min": 2, "valid_max": 5.0}, [np.nan, 5, np.nan]),
+        (np.array([2**62, 2**62 + 1]), {"_FillValue": 2**62 + 1}, [2.0**62, np.nan]),
+        (np.array([10, 500], "i2"), {"scale_factor": 0.5, "valid_range": [0.0, 100.0]}, [5, np.nan]),
+        (np.array([1, -9999], "i4"), {"missing_value": "-9999"}, [1, np.nan]),
+        (np.array([1, 9.969209968386869e36], "f4"), {"_Netcdf4Dimid": 0}, np.array([1, np.nan], "f4")),
+        (np.array([1, -32767], "i2"), {"_Netcdf4Dimid": 0}, [1, np.nan]),
+        (np.array([1, 2], "i2"), {"_Netcdf4Dimid": 0}, np.array([1, 2], "i4")),
+        (np.array([1, -127], "i1"), {"_Netcdf4Dimid": 0}, np.array([1, -127], "i4")),
+        (np.array([1, -32767], "i2"), {}, np.array([1, -32767], "i4")),
+    ],
+)
 def test_cf_attributes(stored, attrs, expected):
     assert_same(read(save("a.h5", stored, attrs)), expected)
     assert (read("a.h5", "--raw") == stored).all()
@@ -112,26 +153,44 @@ def test_the_only_array_is_taken_and_several_are_listed():
         file["alias"], file["broken"], file["g/up"] = h5py.SoftLink("/g/data"), h5py.SoftLink("/no"), file["/"]
     assert run("reduce", "a.h5")["sum"] == 4
     listed = {row["name"]: row for row in run("info", "a.h5")["datasets"]}
-    assert "text" in listed["/label"]["reason"] and not listed["/broken"]["usable"] and listed["/x_bounds"]["coordinate"]
+    assert (
+        "text" in listed["/label"]["reason"] and not listed["/broken"]["usable"] and listed["/x_bounds"]["coordinate"]
+    )
     with h5py.File("a.h5", "a") as file:
         file["result"] = [1, 2, 3]
     refused("reduce", "a.h5", says=["/g/data", "/result"])
     refused("reduce", "a.h5:g", says="group")
 
 
-@pytest.mark.parametrize(("values", "attrs", "says"), [
-    (np.array([b"a"]), {}, "text"), (np.ones(2, complex), {}, "complex"), (np.zeros(2, "i4,f8"), {}, "compound"),
-    (np.zeros((0, 3)), {}, "empty"), (h5py.Empty("f4"), {}, "null"), (np.empty(2, h5py.ref_dtype), {}, "reference"),
-    (np.array([104, 105], "u2"), {"MATLAB_class": np.bytes_("char")}, "text"),
-    (np.array([0, 3], "u8"), {"MATLAB_class": np.bytes_("double"), "MATLAB_empty": 1}, "empty"),
-    (np.array([1, 2], "u4"), {"MATLAB_class": np.bytes_("datetime")}, "datetime")])
+@pytest.mark.parametrize(
+    ("values", "attrs", "says"),
+    [
+        (np.array([b"a"]), {}, "text"),
+        (np.ones(2, complex), {}, "complex"),
+        (np.zeros(2, "i4,f8"), {}, "compound"),
+        (np.zeros((0, 3)), {}, "empty"),
+        (h5py.Empty("f4"), {}, "null"),
+        (np.empty(2, h5py.ref_dtype), {}, "reference"),
+        (np.array([104, 105], "u2"), {"MATLAB_class": np.bytes_("char")}, "text"),
+        (np.array([0, 3], "u8"), {"MATLAB_class": np.bytes_("double"), "MATLAB_empty": 1}, "empty"),
+        (np.array([1, 2], "u4"), {"MATLAB_class": np.bytes_("datetime")}, "datetime"),
+    ],
+)
 def test_what_is_not_numbers(values, attrs, says):
     refused("reduce", save("a.h5", values, attrs), says=says)
 
 
-@pytest.mark.parametrize(("start", "says"), [
-    (b"CDF\x01\0\0\0\0", ["netCDF-3", "nccopy"]), (b"MATLAB 5.0 MAT-file\0", ["MATLAB v5", "-v7.3"]),
-    (b"\x93NUMPY\x01\0", [".npy", "h5py"]), (b"\xef\xbb\xbfa;b\r\n1;2\r\n", ["CSV", "h5py"]), (b"", "empty"), (b"\0\1\2", "not an HDF5")])
+@pytest.mark.parametrize(
+    ("start", "says"),
+    [
+        (b"CDF\x01\0\0\0\0", ["netCDF-3", "nccopy"]),
+        (b"MATLAB 5.0 MAT-file\0", ["MATLAB v5", "-v7.3"]),
+        (b"\x93NUMPY\x01\0", [".npy", "h5py"]),
+        (b"\xef\xbb\xbfa;b\r\n1;2\r\n", ["CSV", "h5py"]),
+        (b"", "empty"),
+        (b"\0\1\2", "not an HDF5"),
+    ],
+)
 def test_other_formats_are_named(start, says):
     Path("a.h5").write_bytes(start)
     refused("reduce", "a.h5", says=says)
@@ -205,7 +264,9 @@ def test_virtual_datasets():
 def test_more_virtual_sources_than_open_files():
     names = [save(f"{i}.h5", np.full((4, 3), i)) for i in range(150)]
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    report = run("reduce", virtual("v.h5", names), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, hard)))
+    report = run(
+        "reduce", virtual("v.h5", names), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, hard))
+    )
     assert report["sum"] == 12 * sum(range(150))
 
 
@@ -266,7 +327,12 @@ def test_a_large_hollow_dataset_streams_in_little_memory():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("a", (46341, 46341), "i1", fillvalue=1)
     limit = 512 * 2**20
-    report = run("reduce", "a.h5", env={"OMP_NUM_THREADS": "2"}, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    report = run(
+        "reduce",
+        "a.h5",
+        env={"OMP_NUM_THREADS": "2"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
+    )
     assert report["sum"] == 2147488281
 
 

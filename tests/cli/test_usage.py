@@ -20,39 +20,42 @@ def test_the_example_in_each_help_runs(name):
     call(*shlex.split(example.replace("0.25", "0.01"))[1:])
 
 
-@pytest.mark.parametrize(("words", "says"), [
-    ("jacoby a.h5", "did you mean jacobi"),
-    ("jacobi a.h5 --iter 3", "did you mean --iters"),
-    ("jacobi a.h5 --max_iter 3", "did you mean --max-iter"),
-    ("jacobi a.h5 -iters 3", "did you mean --iters"),
-    ("add a.h5 a.h5 --iters 3", "does not apply to add"),
-    ("solve a.h5 --omega 1", "does not apply to solve"),
-    ("jacobi a.h5 --iters", "needs a value"),
-    ("jacobi a.h5 --iters 1.5", "whole number"),
-    ("jacobi a.h5 --iters -1", "whole number"),
-    ("jacobi a.h5 --iters 3 --rtol 1e-3", "cannot go with"),
-    ("jacobi a.h5 --omega 1.1", "--omega"),
-    ("jacobi a.h5 --omega auto", "--omega"),
-    ("gauss-seidel a.h5 --omega 2", "--omega"),
-    ("jacobi a.h5 --rtol 0,1", "--rtol"),
-    ("jacobi a.h5 --dtype i32", "fractions"),
-    ("add a.h5", "needs A B"),
-    ("add a.h5 a.h5 a.h5", "too many"),
-    ("add a.h5 1 --dtype F64", "did you mean f64"),
-    ("add a.h5 1 --compress 10", "--compress"),
-    ("add a.h5 1 --memory lots", "--memory"),
-    ("add a.h5 1 --memory 8", "raise --memory"),
-    ("add a.h5 1 --transport cuda-aware", "cuda-aware is not possible"),
-    ("reduce a.h5 --op sum,meen", "did you mean mean"),
-    ("reduce a.h5 --axis 0", "exactly one --op"),
-    ("reduce a.h5 --op sum --axis 2", "no axis 2"),
-    ("reduce a.h5 -o x.h5", "--axis"),
-    ("gen ones --shape 3,0 -o x.h5", "--shape"),
-    ("gen ones --shape 3", "needs --shape and -o"),
-    ("gen random --shape 3 --dtype i32 -o x.h5", "f32 or f64"),
-    ("gen ones --shape 99999999,99999999 -o x.h5", "2^48"),
-    ("bench ad", "did you mean add"),
-])
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        ("jacoby a.h5", "did you mean jacobi"),
+        ("jacobi a.h5 --iter 3", "did you mean --iters"),
+        ("jacobi a.h5 --max_iter 3", "did you mean --max-iter"),
+        ("jacobi a.h5 -iters 3", "did you mean --iters"),
+        ("add a.h5 a.h5 --iters 3", "does not apply to add"),
+        ("solve a.h5 --omega 1", "does not apply to solve"),
+        ("jacobi a.h5 --iters", "needs a value"),
+        ("jacobi a.h5 --iters 1.5", "whole number"),
+        ("jacobi a.h5 --iters -1", "whole number"),
+        ("jacobi a.h5 --iters 3 --rtol 1e-3", "cannot go with"),
+        ("jacobi a.h5 --omega 1.1", "--omega"),
+        ("jacobi a.h5 --omega auto", "--omega"),
+        ("gauss-seidel a.h5 --omega 2", "--omega"),
+        ("jacobi a.h5 --rtol 0,1", "--rtol"),
+        ("jacobi a.h5 --dtype i32", "fractions"),
+        ("add a.h5", "needs A B"),
+        ("add a.h5 a.h5 a.h5", "too many"),
+        ("add a.h5 1 --dtype F64", "did you mean f64"),
+        ("add a.h5 1 --compress 10", "--compress"),
+        ("add a.h5 1 --memory lots", "--memory"),
+        ("add a.h5 1 --memory 8", "raise --memory"),
+        ("add a.h5 1 --transport cuda-aware", "cuda-aware is not possible"),
+        ("reduce a.h5 --op sum,meen", "did you mean mean"),
+        ("reduce a.h5 --axis 0", "exactly one --op"),
+        ("reduce a.h5 --op sum --axis 2", "no axis 2"),
+        ("reduce a.h5 -o x.h5", "--axis"),
+        ("gen ones --shape 3,0 -o x.h5", "--shape"),
+        ("gen ones --shape 3", "needs --shape and -o"),
+        ("gen random --shape 3 --dtype i32 -o x.h5", "f32 or f64"),
+        ("gen ones --shape 99999999,99999999 -o x.h5", "2^48"),
+        ("bench ad", "did you mean add"),
+    ],
+)
 def test_bad_usage(words, says):
     save("a.h5", random((5, 5)))
     refused(*words.split(), "--json", says=says)
@@ -67,9 +70,20 @@ def test_all_ranks_speak_with_one_voice():
 def test_the_report_has_its_keys():
     save("in.put.h5", random((1, 6, 7), "f4"))
     report = run("jacobi", "in.put.h5", "--iters=3", ranks=2)
-    expected = {"command": "jacobi", "ranks": 2, "device": "cpu", "transport": None, "shape": [1, 6, 7], "dtype": "f32",
-                "output": "in.put.jacobi.h5", "check": {"mode": "full", "passed": True}, "iterations": 3,
-                "converged": False, "stop_reason": "iters", "resumed_from": 0}
+    expected = {
+        "command": "jacobi",
+        "ranks": 2,
+        "device": "cpu",
+        "transport": None,
+        "shape": [1, 6, 7],
+        "dtype": "f32",
+        "output": "in.put.jacobi.h5",
+        "check": {"mode": "full", "passed": True},
+        "iterations": 3,
+        "converged": False,
+        "stop_reason": "iters",
+        "resumed_from": 0,
+    }
     assert {key: report[key] for key in expected} == expected
     assert set(report["seconds"]) == {"read", "compute", "exchange", "write", "check", "total"}
     assert set(report["flux"]) == {"1lo", "1hi", "2lo", "2hi", "fixed"}
@@ -80,7 +94,7 @@ def test_the_report_has_its_keys():
 
 
 def test_names_stay_text():
-    name, dataset = "it's \"a\": $(b) é\n\x1b[0m%s.h5", "g/x: y\t"
+    name, dataset = 'it\'s "a": $(b) é\n\x1b[0m%s.h5', "g/x: y\t"
     save(name, np.ones(3), dataset=dataset)
     assert run("info", name)["datasets"][0]["name"] == "/" + dataset
     assert run("add", f"{name}:{dataset}", "-2", "-o", "a:b.h5:/c:d/e")["output"] == "a:b.h5:/c:d/e"
@@ -112,8 +126,19 @@ def test_quiet_prints_only_answers():
     assert call("reduce", "a.h5", "--op", "sum", "-q").stdout.split() == ["sum", "3"]
 
 
-@pytest.mark.parametrize("words", ["jacobi a.h5", "solve a.h5 --checkpoint c.h5", "add a.h5 1", "matmul a.h5 a.h5",
-                                   "reduce a.h5", "reduce a.h5 --op max --axis 0", "plot a.h5", "gen ones --shape 9 -o x.h5"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "jacobi a.h5",
+        "solve a.h5 --checkpoint c.h5",
+        "add a.h5 1",
+        "matmul a.h5 a.h5",
+        "reduce a.h5",
+        "reduce a.h5 --op max --axis 0",
+        "plot a.h5",
+        "gen ones --shape 9 -o x.h5",
+    ],
+)
 def test_a_dry_run_touches_nothing(words):
     save("a.h5", random((50, 50)))
     before = snapshot()
@@ -159,10 +184,18 @@ def test_an_injected_failure_or_a_corrupted_cell_leaves_no_output():
 
 def test_gpus_are_shared_out_and_waste_is_noticed():
     rows = run("devices", ranks=3, strict=True, env={"CUDA_VISIBLE_DEVICES": "4,6"})["devices"]
-    assert [(r["node_rank"], r["bus_id"], r["ranks_on_gpu"]) for r in rows] == [(0, "gpu4", 2), (1, "gpu6", 1), (2, "gpu4", 2)]
+    assert [(r["node_rank"], r["bus_id"], r["ranks_on_gpu"]) for r in rows] == [
+        (0, "gpu4", 2),
+        (1, "gpu6", 1),
+        (2, "gpu4", 2),
+    ]
 
     def log_with(*visible):
-        words = [word for v in visible for word in [":", "-n", "1", "env", f"CUDA_VISIBLE_DEVICES={v}", *command("devices", "-v", strict=True)]]
+        words = [
+            word
+            for v in visible
+            for word in [":", "-n", "1", "env", f"CUDA_VISIBLE_DEVICES={v}", *command("devices", "-v", strict=True)]
+        ]
         return execute(["mpirun", *words[1:]], {"CGDIST_STRICT_AWARE": "1"}).stderr
 
     assert "another on its node is idle" in log_with("0", "0", "1,2")

@@ -24,10 +24,17 @@ def with_coordinates(name="a.h5", units="K"):
     return name
 
 
-@pytest.mark.parametrize(("words", "units", "scales"), [
-    ("add a.h5 a.h5", "K", ["time", "lat"]), ("sub a.h5 metres.h5", None, ["time", "lat"]), ("mul a.h5 a.h5", None, ["time", "lat"]),
-    ("solve a.h5 --compress 2", "K", ["time", "lat"]), ("reduce a.h5 --op mean --axis 0", "K", ["lat"]),
-    ("reduce a.h5 --op count --axis 1", None, ["time"])])
+@pytest.mark.parametrize(
+    ("words", "units", "scales"),
+    [
+        ("add a.h5 a.h5", "K", ["time", "lat"]),
+        ("sub a.h5 metres.h5", None, ["time", "lat"]),
+        ("mul a.h5 a.h5", None, ["time", "lat"]),
+        ("solve a.h5 --compress 2", "K", ["time", "lat"]),
+        ("reduce a.h5 --op mean --axis 0", "K", ["lat"]),
+        ("reduce a.h5 --op count --axis 1", None, ["time"]),
+    ],
+)
 def test_units_and_coordinates_are_kept_where_they_apply(words, units, scales):
     with_coordinates()
     with_coordinates("metres.h5", "m")
@@ -46,9 +53,18 @@ def test_netcdf_in_and_out():
     xarray = pytest.importorskip("xarray")
     values = np.round(random((3, 4, 5)), 2)
     values[1, 2, 3] = np.nan
-    source = xarray.DataArray(values, {"time": np.arange(3).astype("datetime64[D]").astype("datetime64[ns]"), "station": list("abcd")},
-                              ("time", "station", "level"), "t", {"units": "K"})
-    source.to_dataset().to_netcdf("a.nc", unlimited_dims=["time"], encoding={"t": {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -999, "zlib": True}})
+    source = xarray.DataArray(
+        values,
+        {"time": np.arange(3).astype("datetime64[D]").astype("datetime64[ns]"), "station": list("abcd")},
+        ("time", "station", "level"),
+        "t",
+        {"units": "K"},
+    )
+    source.to_dataset().to_netcdf(
+        "a.nc",
+        unlimited_dims=["time"],
+        encoding={"t": {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -999, "zlib": True}},
+    )
     call("add", "a.nc", 1, "-o", "sum.nc", ranks=2)
     call("reduce", "a.nc", "--op", "mean", "--axis", 0, "-o", "mean.nc")
     xarray.testing.assert_allclose(xarray.load_dataarray("sum.nc", engine="netcdf4"), source + 1)
@@ -78,12 +94,16 @@ def temporaries():
 
 def start_long_write(*flags, ranks=1):
     words = command("gen", "random", "--shape", "3000,3000", "--memory", "2K", "-o", "out.h5", *flags, ranks=ranks)
-    process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
     wait_for(lambda: any(path.stat().st_size for path in temporaries()))
     return process
 
 
-@pytest.mark.parametrize(("number", "ranks"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGKILL, 1), (signal.SIGTERM, 3)])
+@pytest.mark.parametrize(
+    ("number", "ranks"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGKILL, 1), (signal.SIGTERM, 3)]
+)
 def test_a_signal_leaves_the_earlier_output_whole(number, ranks, monkeypatch):
     monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "1")
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -111,14 +131,26 @@ def test_a_file_that_appears_meanwhile_is_not_replaced():
 def test_a_file_size_limit(flags, limit):
     save("out.h5", [7], dataset="result")
     save("a.h5", np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (300, 300)))
-    refused("mul", "a.h5", 1, "-o", "out.h5", "-O", *flags, says=["out.h5", "too large"], env={"PMIX_MCA_gds": "hash"},
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    refused(
+        "mul",
+        "a.h5",
+        1,
+        "-o",
+        "out.h5",
+        "-O",
+        *flags,
+        says=["out.h5", "too large"],
+        env={"PMIX_MCA_gds": "hash", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--compress", 1]])
 def test_a_full_disk(flags):
     Path("disk").mkdir()
-    script = 'mount -t tmpfs -o size=300k none disk || exit 77; echo old >disk/out.h5; "$@"; echo $?; ls -A disk; cat disk/*'
+    script = (
+        'mount -t tmpfs -o size=300k none disk || exit 77; echo old >disk/out.h5; "$@"; echo $?; ls -A disk; cat disk/*'
+    )
     if execute(["unshare", "--mount", "true"]).returncode:
         pytest.skip("needs the right to mount a small disk")
     words = command("gen", "random", "--shape", "300,300", "-o", "disk/out.h5", "-O", *flags, ranks=3)
@@ -137,15 +169,17 @@ def pixels(name):
     data, at, packed = Path(name).read_bytes(), 8, b""
     width = int.from_bytes(data[16:20], "big")
     while at < len(data):
-        length = int.from_bytes(data[at:at + 4], "big")
-        packed += data[at + 8:at + 8 + length] if data[at + 4:at + 8] == b"IDAT" else b""
+        length = int.from_bytes(data[at : at + 4], "big")
+        packed += data[at + 8 : at + 8 + length] if data[at + 4 : at + 8] == b"IDAT" else b""
         at += length + 12
     lines, above = [], [0] * (3 * width + 3)
     for kind, *stored in np.frombuffer(zlib.decompress(packed), "u1").reshape(-1, 3 * width + 1).tolist():
         line = [0, 0, 0]
         for i, byte in enumerate(stored):
             a, b, c = line[i], above[i + 3], above[i]
-            guess = min((a, b, c), key=lambda x, p=a + b - c: abs(p - x)) if kind == 4 else (0, a, b, (a + b) // 2)[kind]
+            guess = (
+                min((a, b, c), key=lambda x, p=a + b - c: abs(p - x)) if kind == 4 else (0, a, b, (a + b) // 2)[kind]
+            )
             line.append((byte + guess) % 256)
         lines.append((above := line)[3:])
     return np.array(lines).reshape(-1, width, 3)
@@ -156,7 +190,9 @@ def test_a_plot_is_lighter_where_values_are_higher_and_marks_missing_cells():
     a[200:] = np.nan
     report = run("plot", save("a.h5", a))
     picture = pixels("a.plot.png")
-    assert picture.shape == (report["height"], report["width"], 3) and report["range"] == pytest.approx([0, 1], abs=1e-3)
+    assert picture.shape == (report["height"], report["width"], 3) and report["range"] == pytest.approx(
+        [0, 1], abs=1e-3
+    )
     lightness = picture[50, 70:690:40] @ [0.2126, 0.7152, 0.0722]
     assert (np.diff(lightness) > 0).all()
     missing = picture[120, 70:690]

@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Times cgdist beside what people would use otherwise, in the same run.
+
+    peers.py [--program PATH] [--folder DIR] GROUP...
+
+gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
+shared  Jacobi on four ranks that share one GPU, beside one rank
+cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
+stream  time and memory as the input grows, and gzip input beside h5py on one core
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+PEER = """
+import os, sys, cupy, h5py
+op, *names = sys.argv[1:]
+x = [cupy.asarray(h5py.File(name)["result"][()]) for name in names]
+if op == "reduce":
+    print(x[0].sum(), x[0].min(), x[0].max())
+else:
+    with h5py.File("out.h5", "w") as file:
+        file["result"] = (x[0] + x[1] if op == "add" else x[0] @ x[1]).get()
+    os.fsync(os.open("out.h5", os.O_RDONLY))
+"""
+
+
+def whole(*words, repeats=3):
+    """The median wall time of a process, from a warm page cache and with no earlier output."""
+    times = []
+    for _ in range(repeats):
+        Path("out.h5").unlink(missing_ok=True)
+        times.append(timed(lambda: subprocess.run([str(w) for w in words], check=True, capture_output=True)))
+    return statistics.median(times)
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def report(*words, launcher=()):
+    return json.loads(subprocess.check_output([*launcher, PROGRAM, *map(str, words), "--json", "-q"]))
+
+
+def compute(*words, repeats=3, **keywords):
+    return statistics.median(report(*words, **keywords)["seconds"]["compute"] for _ in range(repeats))
+
+
+def generate(name, shape, *flags, pattern="random"):
+    report("gen", pattern, "--shape", shape, "-o", name, "-O", *flags)
+    return name
+
+
+def show(what, ours, peer, theirs):
+    print(f"{what:36} {ours:8.3f} s   {peer:20} {theirs:8.3f} s   x{theirs / ours:.2f}", flush=True)
+
+
+def gpu():
+    a, b = (generate(f"{seed}.h5", "16384,16384", "--seed", seed) for seed in (1, 2))
+    for op, names in [("reduce", [a]), ("add", [a, b]), ("matmul", [a, b])]:
+        ours = whole(PROGRAM, op, *names, "--device", "gpu", *([] if op == "reduce" else ["-o", "out.h5"]))
+        show(f"{op}, whole process", ours, "h5py + CuPy", whole(sys.executable, "-c", PEER, op, *names, repeats=2))
+
+
+def shared():
+    words = ["jacobi", generate("a.h5", "32768,32768"), "--iters", 1000, "-o", "out.h5", "-O", "--device", "gpu"]
+    four = compute(*words, repeats=1, launcher=["mpirun", "-np", "4", "--bind-to", "none"])
+    show("Jacobi 32768^2, 4 ranks on one GPU", four, "one rank", compute(*words, repeats=1))
+
+
+def cpu():
+    import pyamg
+
+    on_cpu, sweeps = ["--device", "cpu"], 480
+    ours = compute("jacobi", generate("a.h5", "4096,4096"), "--iters", sweeps, "-O", *on_cpu)
+    u = h5py.File("a.h5")["result"][()]
+
+    def sweep():
+        u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+
+    show(
+        f"Jacobi 4096^2, {sweeps} sweeps",
+        ours,
+        "NumPy slicing",
+        sweeps * statistics.median(timed(sweep) for _ in range(9)),
+    )
+    subprocess.run(["cc", "-O3", "-march=native", "-fopenmp", HERE / "plain_jacobi.c", "-o", "plain"], check=True)
+    show(
+        f"Jacobi 4096^2, {sweeps} sweeps",
+        ours,
+        "plain OpenMP loop",
+        float(subprocess.check_output(["./plain"]).split()[0]) * sweeps,
+    )
+    show(
+        "exact sum 4096^2",
+        compute("reduce", "a.h5", *on_cpu),
+        "NumPy sum",
+        statistics.median(timed(u.sum) for _ in range(9)),
+    )
+    for n, dims in [(1025, 2), (129, 3)]:
+        matrix = pyamg.gallery.poisson((n - 2,) * dims, format="csr")
+        theirs = timed(lambda m=matrix: pyamg.ruge_stuben_solver(m).solve(np.ones(m.shape[0]), tol=1e-8, accel="cg"))
+        ours = compute("solve", generate("z.h5", ",".join([str(n)] * dims), pattern="zeros"), "--rhs", 1, "-O", *on_cpu)
+        show(f"Poisson {n}^{dims} to 1e-8", ours, "PyAMG", theirs)
+    tiny = whole(PROGRAM, "jacobi", generate("tiny.h5", "9,9"), "-o", "out.h5", *on_cpu, repeats=9)
+    print(f"a lone run on a tiny file: {tiny:.3f} s")
+
+
+def peak_memory(*words):
+    process = subprocess.Popen([PROGRAM, *words, "-q"], stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+        peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+        time.sleep(0.002)
+    return peak / 1024
+
+
+def stream():
+    for rows in (4000, 12000, 40000):
+        name = generate("a.h5", f"{rows},8000")
+        for words in (["reduce", name], ["add", name, "1", "-o", "out.h5", "-O"]):
+            words += ["--device", "cpu", "--check", "sample"]
+            print(
+                f"{words[0]:6} {rows * 64e-3:5.0f} MB: {whole(PROGRAM, *words):6.2f} s, {peak_memory(*words):4.0f} MiB",
+                flush=True,
+            )
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    y, x = np.ogrid[:8000, :8000]
+    field = (
+        280 + 20 * np.sin(x / 300) * np.cos(y / 200) + np.random.default_rng(0).standard_normal((8000, 8000))
+    ).astype("f4")
+    for shuffle in (False, True):
+        with h5py.File("z.h5", "w") as file:
+            file.create_dataset("a", data=field.round(2), chunks=(500, 500), compression="gzip", shuffle=shuffle)
+        theirs = statistics.median(timed(lambda: h5py.File("z.h5")["a"][()].sum(dtype="f8")) for _ in range(3))
+        ours = whole(PROGRAM, "reduce", "z.h5", "--device", "cpu", "--check", "sample")
+        show(f"reduce, {'shuffle+' * shuffle}gzip, one core", ours, "h5py + NumPy", theirs)
+
+
+if __name__ == "__main__":
+    groups = {group.__name__: group for group in (gpu, shared, cpu, stream)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("groups", nargs="+", choices=groups)
+    parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()))
+    arguments = parser.parse_args()
+    PROGRAM, folder = str(arguments.program.resolve()), arguments.folder.resolve()
+    for group in arguments.groups:
+        with tempfile.TemporaryDirectory(dir=folder) as work:
+            os.chdir(work)
+            groups[group]()
