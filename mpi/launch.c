@@ -18,8 +18,8 @@ static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "P
 static bool prepare_lone_start(void) {
 #ifdef OPEN_MPI
     if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
-        return setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) == 0 && setenv("OMPI_MCA_pml", "ob1", 0) == 0 &&
-               setenv("OMPI_MCA_btl", "self", 0) == 0 && unsetenv("SLURM_STEP_ID") == 0 &&
+        return setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) == 0 && setenv("OMPI_MCA_pml", "ob1", 1) == 0 &&
+               setenv("OMPI_MCA_btl", "self", 1) == 0 && unsetenv("SLURM_STEP_ID") == 0 &&
                unsetenv("SLURM_NODELIST") == 0;
 #endif
     return true;

@@ -147,7 +147,7 @@ int cg_parse_reals(const char *text, double *values, int most) {
             return -1;
         values[count++] = number.real;
     }
-return count;
+    return count;
 }
 
 int cg_parse_shape(const char *text, int64_t *lengths, int most) {

@@ -128,6 +128,8 @@ bool cg_problem_needs_finish(const cg_problem *p) {
 void cg_problem_finish(cg_problem *p) {
     const cgdist_dtype type = p->level.type;
     const view v = {p, NULL, download(p, p->sweeper.u, cg_size_of(type))};
+    if (!cg_agree(p->job->team) || !v.values)
+        return;
     if (!p->anchored) {
         const cg_regions *r = p->regions;
         const double *sums = sums_of(p, value_at, &v), *counts = sums_of(p, one_at, &v);
@@ -135,9 +137,7 @@ void cg_problem_finish(cg_problem *p) {
             for (int64_t c = r->first[piece]; c < r->first[piece + 1]; c++)
                 cg_set_real(v.values, type, r->cells[c], value_at(&v, r->cells[c]) - sums[piece] / counts[piece]);
     }
-    for (int64_t at = 0;
-         cg_ok(p->job->error) && p->job->output.type != type && at < p->level.op.grid.rows * p->level.op.grid.plane;
-         at++)
+    for (int64_t at = 0; p->job->output.type != type && at < p->level.op.grid.rows * p->level.op.grid.plane; at++)
         cg_set_real(v.values, type, at, (float)value_at(&v, at));
     upload(p, p->sweeper.u, v.values, cg_size_of(type), p->level.depth);
 }

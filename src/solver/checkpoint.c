@@ -181,13 +181,14 @@ bool cg_checkpoint_allowed(cg_problem *p) {
     const char *path = p->options.checkpoint;
     if (path && job->team->rank == 0) {
         const cg_dataset *inputs[CG_MOST_INPUTS];
+        cg_error obstacle = {0};
         cg_job_datasets(job, inputs);
         if (!*cg_base_name(path) || strlen(path) >= PATH_MAX)
             cg_fail(job->error, "--checkpoint needs the name of a file");
         else if (job->options.output && cg_same_place(path, job->output.name.path))
             cg_fail(job->error, "the checkpoint and the output are the same file, %s", path);
-        else
-            cg_may_write(path, dataset_name, true, inputs, job->input_count, job->error);
+        else if (!cg_may_write(path, dataset_name, true, inputs, job->input_count, &obstacle))
+            cg_fail(job->error, "%s cannot be the checkpoint: %s", path, obstacle.text);
     }
     job->can_checkpoint = path != NULL;
     return cg_agree_with_root(job->team);

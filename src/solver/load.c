@@ -153,6 +153,8 @@ bool cg_problem_load(cg_problem *p) {
     loader l = {p,
                 {p->first_guess, p->sweeper.source ? p->options.rhs : NULL, p->options.fixed, p->options.coef},
                 .state = NULL};
+    cg_sync_stream(job->device, CG_MAIN); /* the fields are cleared, which is set-up; their buffers belong to reading */
+    cg_job_phase(job, CG_READ);
     const cg_plan plan = cg_problem_tiles(p, 48);
     const struct cg_allocation *mark = job->allocations;
     for (int input = 0; input < INPUTS; input++)
@@ -161,7 +163,7 @@ bool cg_problem_load(cg_problem *p) {
     l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
     l.state = level->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
     findings found = {.bad = INT64_MAX};
-    cg_job_phase(job, CG_READ);
+
     for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
         load_tile(p, &l, &found);

@@ -6,7 +6,8 @@
 gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
 shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
-stream  time and memory as the input grows, and gzip input beside h5py on one core
+stream  time and memory as the input grows
+gzip    the whole reduce command on compressed input, beside an h5py script, on one core
 """
 
 import argparse
@@ -72,7 +73,7 @@ def gpu():
     a, b = (generate(f"{seed}.h5", "16384,16384", "--seed", seed) for seed in (1, 2))
     for op, names in [("reduce", [a]), ("add", [a, b]), ("matmul", [a, b])]:
         ours = whole(PROGRAM, op, *names, "--device", "gpu", *([] if op == "reduce" else ["-o", "out.h5"]))
-        show(f"{op}, whole process", ours, "h5py + CuPy", whole(sys.executable, "-c", PEER, op, *names, repeats=2))
+        show(f"{op}, whole process", ours, "h5py + CuPy", whole(sys.executable, "-c", PEER, op, *names, repeats=1))
 
 
 def shared():
@@ -138,21 +139,28 @@ def stream():
                 f"{words[0]:6} {rows * 64e-3:5.0f} MB: {whole(PROGRAM, *words):6.2f} s, {peak_memory(*words):4.0f} MiB",
                 flush=True,
             )
+
+
+def gzip():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     y, x = np.ogrid[:8000, :8000]
-    field = (
-        280 + 20 * np.sin(x / 300) * np.cos(y / 200) + np.random.default_rng(0).standard_normal((8000, 8000))
-    ).astype("f4")
-    for shuffle in (False, True):
-        with h5py.File("z.h5", "w") as file:
-            file.create_dataset("a", data=field.round(2), chunks=(500, 500), compression="gzip", shuffle=shuffle)
-        theirs = statistics.median(timed(lambda: h5py.File("z.h5")["a"][()].sum(dtype="f8")) for _ in range(3))
-        ours = whole(PROGRAM, "reduce", "z.h5", "--device", "cpu", "--check", "sample")
-        show(f"reduce, {'shuffle+' * shuffle}gzip, one core", ours, "h5py + NumPy", theirs)
+    smooth = 280 + 20 * np.sin(x / 300) * np.cos(y / 200)
+    noisy = smooth + np.random.default_rng(0).standard_normal(smooth.shape)
+    peer = "import h5py; print(h5py.File('z.h5')['a'][()].sum(dtype='f8'))"
+    for kind, values in {
+        "smooth f64": smooth.round(2),
+        "noisy f64": noisy.round(2),
+        "noisy f32": noisy.astype("f4"),
+    }.items():
+        for shuffle in (False, True):
+            with h5py.File("z.h5", "w") as file:
+                file.create_dataset("a", data=values[:6000], chunks=(400, 400), compression=1, shuffle=shuffle)
+            ours = whole(PROGRAM, "reduce", "z.h5", "--device", "cpu", "--check", "sample")
+            show(f"reduce, {kind}, {'shuffle+' * shuffle}gzip", ours, "h5py + NumPy", whole(sys.executable, "-c", peer))
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, shared, cpu, stream)}
+    groups = {group.__name__: group for group in (gpu, shared, cpu, stream, gzip)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

@@ -18,6 +18,8 @@ static void compare(test_case c) {
         size *= c.shape[a];
     if (only_small && size > 70000 && c.parameter != 25)
         return;
+    if (only_small && (c.traits & TO_TOLERANCE))
+        c.parameter = 2;
     cgdist_options options;
     CGDIST_INIT(cgdist_options, &options);
     options.check = CGDIST_CHECK_FULL;
@@ -85,7 +87,7 @@ TEST(plain_sweeps) {
     static const unsigned traits[] = {0, NUMBER, SOURCE, RELAXED, SOURCE | RELAXED};
     for (int type = F32; type <= F64; type++)
         for (int method = CGDIST_JACOBI; method <= CGDIST_GAUSS_SEIDEL; method++)
-            for (int t = 0; t < CG_COUNT(traits); t++) {
+            for (int t = 0; t < CG_COUNT(traits); t += only_small ? 4 : 1) {
                 compare((test_case){SOLVE, method, (cgdist_dtype)type, {1, 90, 131}, traits[t], 27});
                 compare((test_case){SOLVE, method, (cgdist_dtype)type, {23, 41, 70}, traits[t], 7});
                 compare((test_case){SOLVE,

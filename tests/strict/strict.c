@@ -226,7 +226,7 @@ static int64_t inner_cell(const cg_grid *grid, int64_t row) {
         const cg_##name##_args *a = &t->args.name;                                                 \
         t->cpu->backend->name(t->cpu, CG_MAIN, a);                                                 \
         if (t->corrupt)                                                                            \
-            (corruption);                                                                            \
+            (corruption);                                                                          \
     }                                                                                              \
     static void name(cg_device *device, cg_stream stream, const cg_##name##_args *a) {             \
         if (succeeds(device, #name))                                                               \
