@@ -35,11 +35,18 @@ foreach(candidate IN ITEMS python3 /usr/bin/python3)
     endif()
 endforeach()
 if(python)
+    # One more than the cores, since many tests spend their time waiting.
+    cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+    math(EXPR workers "${cores} + 1")
+    if(workers GREATER 8)
+        set(workers 8)
+    endif()
     if(CGDIST_SANITIZE)
-        set(selection -m "not large")
+        # The C tests cover the operations; what only these reach is the handling of files.
+        set(selection -m "not large" -k "(test_reading or test_writing or test_checkpoints) and not types_and")
     endif()
     cgdist_test(command_line ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
-                COMMAND ${mpi_env} ${python} -m pytest -q -rs -n auto --maxprocesses 8 -p no:cacheprovider ${selection}
+                COMMAND ${mpi_env} ${python} -m pytest -q -rs -n ${workers} -p no:cacheprovider ${selection}
                         ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 else()
     cgdist_test(command_line COMMAND sh -c "echo 'needs Python with h5py, pytest, pytest-xdist and scipy'; exit 77")

@@ -294,7 +294,7 @@ def test_iteration_counts(shape, kind, most):
         ]
     elif kind != "plain":
         flags += ["--spacing", kind]
-    report = solve(save("u.h5", u), *flags)[1]
+    report = solve(save("u.h5", u), *flags, "--check", "sample")[1]
     assert report["iterations"] <= most and report["residual"] <= 1e-8
 
 
