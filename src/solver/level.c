@@ -1,5 +1,4 @@
 #include "solver/level.h"
-#include <stdlib.h>
 
 enum { EVENT_BEFORE = CG_EVENT_FREE, EVENT_EDGES };
 
@@ -153,8 +152,7 @@ static void sweep_rows(cg_level *level, const cg_sweeper *s, cg_stream stream, i
 static void pass(cg_level *level, const cg_sweeper *s, int levels) {
     cg_device *device = level->job->device;
     const int64_t rows = level->op.grid.rows, depth = level->depth, size = cg_size_of(level->type);
-    if (!has_neighbours(level, level->depth) || device->backend->host_memory || rows <= 2 * depth ||
-        getenv("NOSPLIT")) {
+    if (!has_neighbours(level, level->depth) || device->backend->host_memory || rows <= 2 * depth) {
         sweep_rows(level, s, CG_MAIN, levels, 0, rows);
         cg_exchange(level, s->spare, size, level->depth);
         return;
