@@ -264,6 +264,7 @@ static bool describe(product *p) {
     p->read_type = cg_job_type(job, cg_common_type(a->type, b->type));
     p->type = cg_is_float(p->read_type) ? p->read_type : CGDIST_I64;
 
+    p->size = cg_size_of(p->type);
     if (p->blas && !cg_is_float(p->type))
         cg_say(job->context, CGDIST_NOTE, "BLAS has no integer product, so the exact tiled kernel runs");
     p->blas &= cg_is_float(p->type);
@@ -277,7 +278,7 @@ static bool describe(product *p) {
 
 static void run(product *p) {
     cg_job *job = p->job;
-    p->size = cg_size_of(p->type);
+
     cg_choose_check(job, 2 * (double)p->m * (double)p->n * (double)p->k);
     if (!plan(p))
         return;
@@ -307,7 +308,7 @@ cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsign
     cg_job job;
     product p = {&job, {a, flags & CGDIST_TRANS_A}, {b, flags & CGDIST_TRANS_B}, .blas = flags & CGDIST_BLAS};
     if (cg_job_begin(&job, "matmul", a, options, result) && (b || cg_fail(job.error, "matmul needs two matrices")) &&
-        b && cg_job_add_input(&job, b, false) && describe(&p) && cg_result_allowed(&job, true))
+        b && cg_job_add_input(&job, b, false) && describe(&p) && p.size > 0 && cg_result_allowed(&job, true))
         run(&p);
     return cg_job_end(&job);
 }
