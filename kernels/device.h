@@ -14,6 +14,7 @@ extern "C" {
 
 typedef enum { CG_MAIN, CG_SIDE, CG_STREAMS } cg_stream; /* CG_SIDE has the higher priority */
 typedef enum { CG_ON_DEVICE, CG_PINNED } cg_space;
+typedef enum { CG_NO_MPI, CG_CUDA_MPI, CG_ANY_MPI } cg_readers;
 
 /* Drivers number their own events from CG_EVENT_FREE. */
 enum { CG_EVENT_SYNC, CG_EVENT_FREE, CG_EVENTS = 16 };
@@ -61,7 +62,7 @@ struct cg_device {
     char name[128], bus_id[32];
     int64_t total_memory, free_memory, max_shared_memory;
     int multiprocessors, max_block_threads;
-    bool any_mpi_reads_memory; /* device addresses may go to an MPI without CUDA support */
+    cg_readers readers; /* which MPI libraries may be given its addresses */
     /* With `verbose`: the first launch shape of each kernel. */
     struct {
         const char *kernel;

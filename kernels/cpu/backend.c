@@ -61,7 +61,7 @@ static void open_cpu(cg_device *device) {
         return;
     state->isa = choose_isa(device->error);
     cg_format(device->name, sizeof device->name, "CPU (%s)", state->isa->name);
-    device->any_mpi_reads_memory = true;
+    device->readers = CG_ANY_MPI;
 }
 
 static void close_cpu(cg_device *device) {

@@ -47,6 +47,7 @@ void describe(cg_device *device) {
         return;
     cg_format(device->name, sizeof device->name, "%s", properties.name);
     gpu_of(device).starts_early = code.ptxVersion >= 90;
+    device->readers = CG_CUDA_MPI;
     device->total_memory = int64_t(total_bytes);
     device->free_memory = int64_t(free_bytes);
     device->multiprocessors = properties.multiProcessorCount;

@@ -45,11 +45,15 @@ static bool direct_is_faster(cgdist_context *c) {
     return direct < staged;
 }
 
+static bool mpi_reads(const cg_device *device) {
+    return device->readers == CG_ANY_MPI || (device->readers == CG_CUDA_MPI && cg_mpi_supports_cuda());
+}
+
 void cg_choose_transport(cgdist_context *c, bool hidden) {
     const cgdist_transport wanted = c->config.transport;
     const bool may_ask = c->gpu && wanted != CGDIST_TRANSPORT_STAGED;
     const bool supported =
-        cg_combined(&c->team, CG_LEAST, may_ask && (c->device.any_mpi_reads_memory || cg_mpi_supports_cuda()));
+        cg_combined(&c->team, CG_LEAST, may_ask && mpi_reads(&c->device));
     const char *obstacle = wanted == CGDIST_TRANSPORT_STAGED ? "it was asked for"
                            : !c->gpu                         ? "this run is on the CPU"
                            : !supported                      ? "this MPI library has no CUDA support"

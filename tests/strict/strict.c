@@ -125,7 +125,8 @@ static void open_strict(cg_device *device) {
     cpu->backend->open(cpu);
     for (int s = 0; s < CG_STREAMS; s++)
         strict.stream[s].last = &strict.stream[s].first;
-    strict.aware = device->any_mpi_reads_memory = getenv("CGDIST_STRICT_AWARE");
+    strict.aware = getenv("CGDIST_STRICT_AWARE");
+    device->readers = strict.aware ? CG_ANY_MPI : CG_NO_MPI;
     cg_strict_arm(fault_from("CGDIST_STRICT_FAIL"), fault_from("CGDIST_STRICT_CORRUPT"));
     cg_format(device->name, sizeof device->name, "strict");
     cg_format(device->bus_id, sizeof device->bus_id, "gpu%d", (int)ids[device->index] - 1);
