@@ -1,9 +1,9 @@
 /* The CPU back end. Its memory is the host's and its work is done on return, so streams mean nothing here. */
+#include "base/machine.h"
 #include "base/text.h"
 #include "kernels/cpu/cpu.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 typedef struct {
     const char *name;
@@ -73,16 +73,7 @@ static void close_cpu(cg_device *device) {
 
 static void *allocate(cg_device *device, cg_space space, int64_t bytes) {
     (void)space;
-    const int64_t huge_page = 2 * CG_MIB;
-    void *memory = NULL;
-    if (posix_memalign(&memory, bytes >= huge_page ? (size_t)huge_page : 128, (size_t)bytes) != 0) {
-        cg_fail(device->error, "out of host memory for %s; lower --memory or use more nodes",
-                cg_bytes_text((double)bytes).text);
-        return NULL;
-    }
-    if (bytes >= huge_page)
-        (void)madvise(memory, (size_t)(bytes / huge_page * huge_page), MADV_HUGEPAGE); /* a hint only */
-    return memory;
+    return cg_allocate_buffer(device->error, bytes);
 }
 
 static void release(cg_device *device, cg_space space, void *memory) {

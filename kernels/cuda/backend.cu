@@ -1,4 +1,4 @@
-// The CUDA back end: devices, memory, streams and events.
+// The CUDA back end: devices, streams and events.
 #include "base/text.h"
 #include "kernels/cuda/common.cuh"
 
@@ -97,21 +97,6 @@ void close(cg_device *device) {
     device->state = nullptr;
 }
 
-void *allocate(cg_device *device, cg_space space, int64_t bytes) {
-    void *memory = nullptr;
-    cudaError_t status = check(device, cudaSetDevice(device->index), "binding it") && space == CG_PINNED
-                             ? cudaMallocHost(&memory, size_t(bytes))
-                             : cudaMalloc(&memory, size_t(bytes));
-    if (status == cudaErrorMemoryAllocation && cudaGetLastError() != cudaSuccess)
-        cg_fail(device->error, "GPU %d: out of %s memory for %s; lower --memory or use more GPUs", device->index,
-                space == CG_PINNED ? "pinned host" : "device", cg_bytes_text(double(bytes)).text);
-    return check(device, status, "allocating memory") ? memory : nullptr;
-}
-
-void release(cg_device *device, cg_space space, void *memory) {
-    check(device, space == CG_PINNED ? cudaFreeHost(memory) : cudaFree(memory), "freeing memory");
-}
-
 void record(cg_device *device, cg_stream stream, int event) {
     check(device, cudaEventRecord(gpu_of(device).event[event], gpu_of(device).stream[stream]), "recording an event");
 }
@@ -145,28 +130,6 @@ void range(cg_device *device, const char *name) {
 }
 
 } // namespace
-
-void copy(cg_device *device, cg_stream stream, const cg_copy_args *a) {
-    cudaStream_t queue = gpu_of(device).stream[stream];
-    bool joined = a->to_stride == a->bytes && a->from_stride == a->bytes;
-    if (!joined && cg_max(a->to_stride, a->from_stride) <= INT32_MAX) {
-        check(device,
-              cudaMemcpy2DAsync(a->to, size_t(a->to_stride), a->from, size_t(a->from_stride), size_t(a->bytes),
-                                size_t(a->lines), cudaMemcpyDefault, queue),
-              "a copy");
-        return;
-    }
-    for (int64_t line = 0; line < (joined ? 1 : a->lines); line++)
-        check(device,
-              cudaMemcpyAsync(static_cast<char *>(a->to) + line * a->to_stride,
-                              static_cast<const char *>(a->from) + line * a->from_stride,
-                              size_t(joined ? a->bytes * a->lines : a->bytes), cudaMemcpyDefault, queue),
-              "a copy");
-}
-
-void zero(cg_device *device, cg_stream stream, const cg_zero_args *a) {
-    check(device, cudaMemsetAsync(a->memory, 0, size_t(a->bytes), gpu_of(device).stream[stream]), "clearing memory");
-}
 
 } // namespace cg
 

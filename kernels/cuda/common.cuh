@@ -7,6 +7,7 @@
 #include <cuda_runtime.h>
 
 #include <map>
+#include <set>
 #include <type_traits>
 
 namespace cg {
@@ -18,6 +19,7 @@ struct Gpu {
     cudaEvent_t event[CG_EVENTS] = {};
     std::map<const void *, int> resident; // blocks of each kernel that the whole card holds at once
     int mma_in_order = -1;                // whether the f64 matrix unit rounds as an FMA chain does; -1 until tried
+    std::set<void *> registered;          // host memory that we took and then pinned
     void *blas = nullptr;
     void *scratch = nullptr; // for the plain sum
     size_t scratch_bytes = 0;
@@ -146,6 +148,8 @@ __device__ __forceinline__ void deposit(cg_exact *sum, cg_term term) {
 #define CG_DECLARE(name) void name(cg_device *device, cg_stream stream, const cg_##name##_args *args);
 CG_KERNELS(CG_DECLARE)
 #undef CG_DECLARE
+void *allocate(cg_device *device, cg_space space, int64_t bytes);
+void release(cg_device *device, cg_space space, void *memory);
 int sweep_depth(cg_device *device, const cg_sweep_args *args);
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args);
 void blas_close(cg_device *device);

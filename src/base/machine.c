@@ -5,8 +5,21 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+void *cg_allocate_buffer(cg_error *error, int64_t bytes) {
+    void *memory = NULL;
+    if (posix_memalign(&memory, bytes >= CG_HUGE_PAGE ? (size_t)CG_HUGE_PAGE : 128, (size_t)bytes) != 0) {
+        cg_fail(error, "out of host memory for %s; lower --memory or use more nodes",
+                cg_bytes_text((double)bytes).text);
+        return NULL;
+    }
+    if (bytes >= CG_HUGE_PAGE)
+        (void)madvise(memory, (size_t)(bytes / CG_HUGE_PAGE * CG_HUGE_PAGE), MADV_HUGEPAGE); /* a hint only */
+    return memory;
+}
 
 /* The rest of the first line of a file that holds `key`, or false. */
 static bool find_line(const char *path, const char *key, char *rest, size_t size) {
