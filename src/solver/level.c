@@ -38,20 +38,29 @@ void *cg_take_field(cg_arena *arena, const cg_grid *grid, int64_t element_size) 
     return start ? start + grid->halo * grid->plane * element_size : NULL;
 }
 
-/* A GPU needs the buffers even with direct transport: after a failure, exchanges are finished from them. */
-int64_t cg_staging_bytes(const cg_level *level) {
+/* Only the CPU sends from its fields. An MPI maps the whole allocation that a device address lies in, which takes tens
+ * of milliseconds a gigabyte, so direct transport has a small one of its own. It needs the host's buffer too: after a
+ * failure, exchanges are finished from that. */
+static bool sends_in_place(const cgdist_context *c) {
+    return c->direct && !c->gpu;
+}
+
+int64_t cg_staging_bytes(const cg_level *level, cg_space space) {
     const cgdist_context *c = level->job->context;
-    const bool needed = level->partition.ranks > 1 && !level->everywhere && (c->gpu || !c->direct);
-    return needed ? 4 * (int64_t)level->op.grid.halo * level->op.grid.plane *
-                        (level->op.form == CG_PLAIN ? cg_size_of(level->type) : 8)
-                  : 0;
+    if (level->partition.ranks == 1 || sends_in_place(c) || (space == CG_ON_DEVICE && !c->direct))
+        return 0;
+    const int64_t size = level->op.form == CG_PLAIN ? cg_size_of(level->type) : 8;
+    return 4 * (int64_t)level->op.grid.halo * level->op.grid.plane * size;
 }
 
 void cg_level_ready(cg_level *level) {
-    if (cg_staging_bytes(level))
-        level->staging = cg_job_pinned(level->job, cg_staging_bytes(level));
-    if (level->op.form != CG_STORED)
-        level->total.host = cg_job_host(level->job, sizeof(cg_total)); /* too small to be worth pinning */
+    cg_job *job = level->job;
+    const int64_t on_host = cg_staging_bytes(level, CG_PINNED), on_device = cg_staging_bytes(level, CG_ON_DEVICE);
+    if (on_device)
+        level->staging = (cg_mirror){cg_job_host(job, on_host), cg_job_device(job, on_device)};
+    else if (on_host)
+        level->staging.host = cg_job_pinned(job, on_host);
+    level->total.host = cg_job_host(job, sizeof(cg_total)); /* too small to be worth pinning */
 }
 
 static bool has_neighbours(cg_level *level, int depth) {
@@ -66,7 +75,8 @@ static bool has_neighbours(cg_level *level, int depth) {
 static char *staged(const cg_level *level, const cg_halo_part *part, int64_t row_bytes) {
     const int64_t depth = level->parts_depth, rows = level->op.grid.rows;
     const int64_t row = part->send == (part->side == 1) ? part->row + depth : part->row - rows + 3 * depth;
-    return level->staging + row * row_bytes;
+    char *buffer = level->staging.device && cg_ok(level->job->error) ? level->staging.device : level->staging.host;
+    return buffer + row * row_bytes;
 }
 
 static void send_and_receive(cg_level *level, char *field, int64_t row_bytes, bool in_place) {
@@ -82,11 +92,10 @@ static void send_and_receive(cg_level *level, char *field, int64_t row_bytes, bo
 
 static void copy_parts(cg_level *level, cg_stream stream, char *field, int64_t row_bytes, bool sending) {
     for (const cg_halo_part *part = level->parts; part < level->parts + level->part_count; part++) {
-        if (level->job->context->direct || part->send != sending)
+        if (sends_in_place(level->job->context) || part->send != sending)
             continue;
-        char *on_device = field + part->row * row_bytes, *on_host = staged(level, part, row_bytes);
-        cg_copy(level->job->device, stream, sending ? on_host : on_device, sending ? on_device : on_host,
-                part->rows * row_bytes);
+        char *rows = field + part->row * row_bytes, *buffer = staged(level, part, row_bytes);
+        cg_copy(level->job->device, stream, sending ? buffer : rows, sending ? rows : buffer, part->rows * row_bytes);
     }
 }
 
@@ -97,7 +106,7 @@ static void finish_exchange(cg_level *level, cg_stream stream, char *field, int6
     const double start = cg_now();
     if (job->device->backend->range)
         job->device->backend->range(job->device, "exchange");
-    send_and_receive(level, field, row_bytes, job->context->direct && (cg_ok(job->error) || !level->staging));
+    send_and_receive(level, field, row_bytes, sends_in_place(job->context));
     cg_job_phase(job, job->phase);
     job->team->exchange_seconds += cg_now() - start;
     copy_parts(level, stream, field, row_bytes, false);

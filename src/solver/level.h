@@ -14,7 +14,7 @@ typedef struct {
     int depth;       /* the most levels in one pass */
     cg_halo_part parts[CG_MOST_HALO_PARTS];
     int part_count, parts_depth;
-    char *staging; /* the halo before the slab, its first rows, its last rows, and the halo after it */
+    cg_mirror staging; /* the halo before the slab, its first rows, its last rows, and the halo after it */
     cg_mirror total;
 } cg_level;
 
@@ -37,8 +37,8 @@ typedef struct {
 void *cg_take(cg_arena *arena, int64_t bytes);
 void *cg_take_field(cg_arena *arena, const cg_grid *grid, int64_t element_size);
 
-/* The host memory that a level's exchanges need, and the call that takes it. */
-int64_t cg_staging_bytes(const cg_level *level);
+/* The memory that a level's exchanges need, which serves coarser levels too; and the call that takes it. */
+int64_t cg_staging_bytes(const cg_level *level, cg_space space);
 void cg_level_ready(cg_level *level);
 
 /* Collective. Fills the halos of a field that the main stream has been given to write. */

@@ -74,7 +74,7 @@ cg_multigrid *cg_multigrid_new(cg_job *job) {
 int64_t cg_multigrid_lay_out(cg_multigrid *mg, cg_level *finest, int rank, cg_arena *arena) {
     extent e = extent_of(&finest->op);
     cg_partition partition = finest->partition;
-    int64_t host = 0, grain;
+    int64_t grain;
     const int gathered = first_gathered(&finest->op, partition.ranks, &grain);
     mg->grades[0].level = finest;
     mg->shared_bytes = 0;
@@ -102,16 +102,15 @@ int64_t cg_multigrid_lay_out(cg_multigrid *mg, cg_level *finest, int rank, cg_ar
         g->x = cg_take_field(arena, &op->grid, sizeof(double));
         g->spare = cg_take_field(arena, &op->grid, sizeof(double));
         g->b = cg_take_field(arena, &op->grid, sizeof(double));
-        host += cg_staging_bytes(g->level);
         if (mg->count == gathered && partition.ranks > 1 && mg->job->context->gpu)
             mg->shared_bytes = cg_field_bytes(&op->grid, sizeof(double));
     }
-    return host + mg->shared_bytes;
+    return mg->shared_bytes;
 }
 
 void cg_multigrid_ready(cg_multigrid *mg) {
     for (int l = 1; l < mg->count; l++)
-        cg_level_ready(mg->grades[l].level);
+        mg->grades[l].own.staging = mg->grades[0].level->staging;
     mg->shared = mg->shared_bytes ? cg_job_pinned(mg->job, mg->shared_bytes) : NULL;
 }
 

@@ -206,7 +206,7 @@ static int64_t lay_out(cg_problem *p, int ranks, int rank, cg_arena *arena) {
         op->k = cg_take_field(arena, &op->grid, sizeof(double));
     if (general)
         op->state = cg_take_field(arena, &op->grid, 1);
-    int64_t host = cg_staging_bytes(level);
+    int64_t host = cg_staging_bytes(level, CG_PINNED);
     if (cg) {
         p->r = cg_take_field(arena, &op->grid, size);
         p->p = cg_take_field(arena, &op->grid, size);
@@ -227,6 +227,7 @@ static int64_t room_left(cg_problem *p, int ranks, int64_t *needed) {
     const cgdist_context *c = p->job->context;
     cg_arena count = {0};
     const int64_t host = lay_out(p, ranks, 0, &count);
+    count.used += cg_staging_bytes(&p->level, CG_ON_DEVICE);
     *needed = count.used + (c->one_pool ? host + LEAST_TRANSFER : 0);
     return count.used > c->device_limit ? -1 : c->host_limit - host - (c->one_pool ? count.used : 0) - LEAST_TRANSFER;
 }
