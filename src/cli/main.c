@@ -41,8 +41,19 @@ static int finish(session *s) {
     return problem && error->status <= CGDIST_DIFFERENT ? CGDIST_ERROR : (int)error->status;
 }
 
+/* Starting the GPU is most of what a streamed command takes, and is quicker with two work queues than with the usual
+ * eight. Commands that pass device memory between ranks keep them all, since MPI has streams of its own. This must come
+ * before MPI starts, and is only a hint. */
+static void ask_for_few_queues(command_id command) {
+    if ((command >= CMD_ADD && command <= CMD_DIV) || command == CMD_REDUCE || command == CMD_DIFF)
+        (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+}
+
 int main(int argc, char **argv) {
     static session s;
+    const bool parsed = parse_arguments(argc, argv, &s.args);
+    if (parsed)
+        ask_for_few_queues(s.args.command);
     const int rank = install_signal_handlers() ? cgdist_start() : -1;
     if (rank < 0) {
         print_line(stderr, "cgdist: cannot start MPI");
@@ -50,7 +61,7 @@ int main(int argc, char **argv) {
     }
     s.root = rank == 0;
     char *command_line = shell_words(argc - 1, argv + 1);
-    if (parse_arguments(argc, argv, &s.args) && s.args.value[OPT_HELP]) {
+    if (parsed && s.args.value[OPT_HELP]) {
         if (s.root)
             print_help(stdout, s.args.command);
     } else if (cg_ok(&s.args.error) && s.args.value[OPT_VERSION]) {
