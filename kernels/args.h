@@ -132,9 +132,8 @@ typedef struct {
 
 /* Work on single cells; shared/cells.h says what each task does with the fields. The second group adds a number for
  * each cell to total->sum. */
-#define CG_MAP_TASKS(X) \
-    X(CG_RELAX) X(CG_FLATTEN) X(CG_RESIDUAL) X(CG_DIRECTION) X(CG_RESTRICT) X(CG_PROLONG) X(CG_COARSEN)
-#define CG_SUM_TASKS(X) X(CG_NORM) X(CG_DOT) X(CG_APPLY) X(CG_STEP) X(CG_FLUX)
+#define CG_MAP_TASKS(X) X(CG_RELAX) X(CG_RESIDUAL) X(CG_DIRECTION) X(CG_RESTRICT) X(CG_PROLONG) X(CG_COARSEN)
+#define CG_SUM_TASKS(X) X(CG_NORM) X(CG_FLAT_NORM) X(CG_DOT) X(CG_APPLY) X(CG_STEP) X(CG_FLUX)
 #define CG_ENUMERATOR(task) task,
 typedef enum { CG_MAP_TASKS(CG_ENUMERATOR) CG_SUM_TASKS(CG_ENUMERATOR) } cg_task;
 #undef CG_ENUMERATOR

@@ -44,6 +44,8 @@ typedef struct {
     int (*sweep_depth)(cg_device *device, const cg_sweep_args *args);
     /* Ends the current profiler range and, unless `name` is NULL, starts another. May be NULL. */
     void (*range)(cg_device *device, const char *name);
+    /* Loads the solvers' code now, so that their clock does not run while that is done. May be NULL. */
+    void (*load_solvers)(cg_device *device);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define CG_MEMBER(name) void (*name)(cg_device * device, cg_stream stream, const cg_##name##_args *args);
     CG_KERNELS(CG_MEMBER)

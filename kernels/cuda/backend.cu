@@ -136,8 +136,8 @@ void range(cg_device *device, const char *name) {
 extern "C" const cg_backend *cg_gpu_backend(void) {
     using namespace cg;
 #define CG_ENTRY(name) cg::name,
-    static const cg_backend backend = {
-        false,    list,     cg::open, cg::close, allocate,    release, record,
-        cg::wait, cg::sync, elapsed,  drain,     sweep_depth, range,   CG_KERNELS(CG_ENTRY)};
+    static const cg_backend backend = {false,   list,        cg::open, cg::close,    allocate,
+                                       release, record,      cg::wait, cg::sync,     elapsed,
+                                       drain,   sweep_depth, range,    load_solvers, CG_KERNELS(CG_ENTRY)};
     return &backend;
 }

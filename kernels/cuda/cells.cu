@@ -28,19 +28,18 @@ __device__ __forceinline__ double do_cell(const cg_cells_args &a, int64_t i, int
     return cg_do_cell(TASK, FORM, &a, i, j, k, true);
 }
 
-// A lane's share of the plain problem's norm, in a line inside the grid. Its loads do not wait for one another;
+// A lane's share of a norm of the plain problem, in a line inside the grid. Its loads do not wait for one another;
 // the cells at the line's ends are not free, and are left out.
-template <cgdist_dtype TYPE, int DIMS>
+template <cg_task TASK, cgdist_dtype TYPE, int DIMS>
 __device__ __forceinline__ double plain_lane(const cg_cells_args &a, int64_t i, int64_t j, int64_t first, int begin,
                                              int end) {
     __builtin_assume(a.op.grid.dims == DIMS);
     __builtin_assume(a.type == TYPE);
-
     __builtin_assume(a.u != nullptr);
     double sum = 0;
 #pragma unroll 4
     for (int k = begin; k < end; k += CG_LANES)
-        sum += cg_do_cell(CG_NORM, CG_PLAIN, &a, i, j, first + k, true);
+        sum += cg_do_cell(TASK, CG_PLAIN, &a, i, j, first + k, true);
     return sum;
 }
 
@@ -71,11 +70,11 @@ __global__ void __launch_bounds__(threads)
         const int64_t first = a.begin[2] + int64_t(s % per_line) * CG_SEGMENT;
         const int length = int(cg_min(CG_SEGMENT, a.end[2] - first));
         double sum = 0;
-        if (FORM == CG_PLAIN && TASK == CG_NORM && cg_line_is_inner(TASK, &a, i, j)) {
+        if (FORM == CG_PLAIN && (TASK == CG_NORM || TASK == CG_FLAT_NORM) && cg_line_is_inner(TASK, &a, i, j)) {
             const int begin = first + lane == 0 ? CG_LANES : lane,
                       end = int(cg_min(length, a.op.grid.n[2] - 1 - first));
-            sum = a.type == CGDIST_F32 ? plain_lane<CGDIST_F32, DIMS>(a, i, j, first, begin, end)
-                                       : plain_lane<CGDIST_F64, DIMS>(a, i, j, first, begin, end);
+            sum = a.type == CGDIST_F32 ? plain_lane<TASK, CGDIST_F32, DIMS>(a, i, j, first, begin, end)
+                                       : plain_lane<TASK, CGDIST_F64, DIMS>(a, i, j, first, begin, end);
         } else {
 #pragma unroll(TASK == CG_DOT ? 4 : 1)
             for (int k = lane; k < length; k += CG_LANES)
@@ -114,6 +113,11 @@ template <int DIMS> Kernel kernel_for(const cg_cells_args &a) {
 }
 
 } // namespace
+
+// CUDA loads a file's code at the first use of any of it, and this file has most of the solvers'.
+void load_solvers(cg_device *device) {
+    resident_blocks(device, sum_kernel<CG_NORM, CG_PLAIN, 2>, threads, 0);
+}
 
 void cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
     const int64_t lines = (a->end[0] - a->begin[0]) * (a->end[1] - a->begin[1]), length = a->end[2] - a->begin[2];

@@ -150,6 +150,7 @@ CG_KERNELS(CG_DECLARE)
 #undef CG_DECLARE
 void *allocate(cg_device *device, cg_space space, int64_t bytes);
 void release(cg_device *device, cg_space space, void *memory);
+void load_solvers(cg_device *device);
 int sweep_depth(cg_device *device, const cg_sweep_args *args);
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args);
 void blas_close(cg_device *device);

@@ -13,11 +13,11 @@ CG_INLINE double cg_source_at(const cg_cells_args *a, int64_t at) {
 }
 
 /* Zeros for a cell that is not free. */
-CG_INLINE cg_balance cg_free_balance(const cg_cells_args *a, cg_form form, const cg_cell *cell) {
+CG_INLINE cg_balance cg_free_balance(const cg_cells_args *a, cg_form form, const cg_cell *cell, const double *flat) {
     cg_balance none = {0, 0};
     if (cg_state_of(&a->op, form, cell) != CG_FREE)
         return none;
-    return cg_balance_of(&a->op, form, cell, a->u, a->type, cg_source_at(a, cell->at), a->correction);
+    return cg_balance_of(&a->op, form, cell, a->u, a->type, cg_source_at(a, cell->at), a->correction, flat);
 }
 
 CG_INLINE double cg_per_diagonal(const cg_cells_args *a, cg_form form, double x, double diagonal) {
@@ -40,7 +40,7 @@ CG_INLINE bool cg_on_odd_seam(const cg_operator *op, const cg_cell *cell) {
 CG_INLINE void cg_relax(const cg_cells_args *a, cg_form form, const cg_cell *cell) {
     double value = cg_field(a->u, a->type, cell->at);
     if (a->which == CG_EVERY_CELL || ((cell->index[0] + cell->index[1] + cell->index[2]) & 1) == a->which) {
-        cg_balance b = cg_free_balance(a, form, cell);
+        cg_balance b = cg_free_balance(a, form, cell, NULL);
         double omega = a->factor > 1 && cg_on_odd_seam(&a->op, cell) ? 1 : a->factor;
         value = b.diagonal > 0 ? value + omega * (b.residual / b.diagonal) : value;
     }
@@ -71,12 +71,8 @@ CG_INLINE double cg_free_link(const cg_operator *op, cg_form form, const cg_cell
         *anchor += form == CG_GENERAL ? cg_contact_of(op, cell, axis, side).conductance : 0;
         return 0;
     }
-    cg_cell next = *cell;
-    next.inner = false;
-    next.index[axis] += side ? 1 : -1;
-    next.at += step;
     double link = cg_link(op, form, cell, axis, side, step);
-    bool is_free = cg_state_of(op, form, &next) == CG_FREE;
+    bool is_free = cg_neighbour_is_free(op, form, cell, axis, side, step);
     *anchor += is_free ? 0 : link;
     return is_free ? link : 0;
 }
@@ -174,7 +170,7 @@ CG_INLINE bool cg_line_is_inner(cg_task task, const cg_cells_args *a, int64_t i,
 /* Whether a task's fields are f64 whatever the problem's type. */
 CG_INLINE bool cg_always_f64(cg_task task, cg_form form) {
     return form == CG_STORED ||
-           !(task == CG_RELAX || task == CG_FLATTEN || task == CG_NORM || task == CG_DOT || task == CG_FLUX);
+           !(task == CG_RELAX || task == CG_NORM || task == CG_FLAT_NORM || task == CG_DOT || task == CG_FLUX);
 }
 
 /* Does a task in one cell, and gives what the cell adds to the total. */
@@ -187,11 +183,7 @@ CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, 
     int64_t at = cell.at;
     switch (task) {
     case CG_RELAX: cg_relax(a, form, &cell); return 0;
-    case CG_FLATTEN: /* out = `factor` in the free cells, and u elsewhere */
-        cg_set_real(out, a->type, at,
-                    cg_state_of(op, form, &cell) == CG_FREE ? a->factor : cg_field(a->u, a->type, at));
-        return 0;
-    case CG_RESIDUAL: out[at] = a->scale * cg_free_balance(a, form, &cell).residual; return 0;
+    case CG_RESIDUAL: out[at] = a->scale * cg_free_balance(a, form, &cell, NULL).residual; return 0;
     case CG_DIRECTION: out[at] = a->p[at] + a->factor * out[at]; return 0;
     case CG_RESTRICT: { /* out = the sum of the children's residuals */
         double sum = 0;
@@ -199,7 +191,7 @@ CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, 
         for (int child = 0; child < 8; child++) {
             cg_cell fine;
             if (cg_child_of(a, &cell, child, &fine))
-                sum += cg_free_balance(a, form, &fine).residual;
+                sum += cg_free_balance(a, form, &fine, NULL).residual;
         }
         out[at] = sum;
         return 0;
@@ -209,14 +201,15 @@ CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, 
             out[at] += a->p[cg_cell_at(&a->coarse.grid, i >> a->shift[0], j >> a->shift[1], k >> a->shift[2]).at];
         return 0;
     case CG_COARSEN: cg_coarsen(a, form, &cell); return 0;
-    case CG_NORM: {
-        cg_balance b = cg_free_balance(a, form, &cell);
+    case CG_NORM:
+    case CG_FLAT_NORM: { /* the second with `factor` in every free cell */
+        cg_balance b = cg_free_balance(a, form, &cell, task == CG_FLAT_NORM ? &a->factor : NULL);
         double scaled = a->scale * cg_per_diagonal(a, form, b.residual, b.diagonal);
         return scaled * scaled;
     }
     case CG_DOT: return (a->scale * cg_field(a->u, a->type, at)) * (a->scale * cg_field(a->source, a->type, at));
     case CG_APPLY: { /* out = A u, for u . A u */
-        double product = -cg_free_balance(a, form, &cell).residual;
+        double product = -cg_free_balance(a, form, &cell, NULL).residual;
         out[at] = product;
         return cg_field(a->u, CGDIST_F64, at) * product;
     }
@@ -224,7 +217,8 @@ CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, 
         if (cg_state_of(op, form, &cell) != CG_FREE)
             return 0;
         double r = a->r[at] - a->factor * a->q[at], moved = out[at] + a->factor * a->p[at] * a->scale;
-        double scaled = cg_per_diagonal(a, form, r, cg_balance_of(op, form, &cell, NULL, CGDIST_F64, 0, true).diagonal);
+        double scaled =
+            cg_per_diagonal(a, form, r, cg_balance_of(op, form, &cell, NULL, CGDIST_F64, 0, true, NULL).diagonal);
         a->r[at] = r;
         out[at] = moved;
         return scaled * scaled;

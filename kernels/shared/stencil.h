@@ -36,6 +36,11 @@ CG_INLINE bool cg_is_dirichlet(cgdist_bc_kind kind) {
     return kind == CGDIST_BC_DIRICHLET || kind == CGDIST_BC_DIRICHLET_VALUE;
 }
 
+/* Whether a face ties the free cells on it to its value. */
+CG_INLINE bool cg_holds_value(const cg_face *face) {
+    return face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0);
+}
+
 /* The face that owns a node on a Dirichlet face, as 2 * axis + side, or -1 for any other cell. */
 CG_INLINE int cg_wall_owner(const cg_operator *op, const cg_cell *cell) {
     int owner = -1, precedence = -1;
@@ -121,11 +126,19 @@ typedef struct {
     double residual, diagonal;
 } cg_balance;
 
+/* For a free cell's neighbour, which lies `step` away. */
+CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int side,
+                                    int64_t step) {
+    if (form == CG_PLAIN)
+        return cell->index[axis] != (side ? op->grid.n[axis] - 2 : 1);
+    return form == CG_STORED || op->state[cell->at + step] == CG_FREE;
+}
+
 /* The net flow into a free cell, and its total conductance. Flows are taken from differences, so that a constant
- * added to the whole field costs no accuracy. */
+ * added to the whole field costs no accuracy. With `flat`, all free cells hold that value in place of u's. */
 CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
-                                   cgdist_dtype type, double source, bool correction) {
-    double centre = cg_field(u, type, cell->at);
+                                   cgdist_dtype type, double source, bool correction, const double *flat) {
+    double centre = flat ? *flat : cg_field(u, type, cell->at);
     cg_balance b = {form == CG_GENERAL && !correction ? source * cg_share(op, cell, -1) : source, 0};
     if (form == CG_STORED) {
         b.diagonal = op->ground[cell->at];
@@ -143,7 +156,8 @@ CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg
                                         : cg_step_to(op, cell, axis, side);
         if (form == CG_PLAIN || step) {
             double link = form == CG_PLAIN ? 1 : cg_link(op, form, cell, axis, side, step);
-            b.residual += link * (cg_field(u, type, cell->at + step) - centre);
+            bool level = flat && cg_neighbour_is_free(op, form, cell, axis, side, step);
+            b.residual += link * ((level ? centre : cg_field(u, type, cell->at + step)) - centre);
             b.diagonal += link;
         } else if (form == CG_GENERAL) {
             cg_contact contact = cg_contact_of(op, cell, axis, side);

@@ -33,9 +33,8 @@ static double anchors_at(const void *user, int64_t at) {
     const cg_cell cell = cg_cell_of_offset(&op->grid, at);
     for (int f = 0; f < 6; f++) {
         const int64_t step = cg_step_to(op, &cell, f / 2, f % 2);
-        const cg_face *face = &op->face[f / 2][f % 2];
         if (step ? v->state[at + step] == CG_FIXED || v->state[at + step] == CG_WALL
-                 : face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0))
+                 : cg_holds_value(&op->face[f / 2][f % 2]))
             return 1;
     }
     return 0;

@@ -18,8 +18,7 @@ typedef struct {
     cg_stats held;
     uint64_t hash;
     bool voids;
-    int64_t
-        bad; /* the first cell of the tile with a value that is not allowed, times INPUTS, plus which input has it */
+    int64_t bad; /* the tile's first cell with a forbidden value, times INPUTS, plus the input that has it */
 } findings;
 
 static cgdist_dtype type_of(const loader *l, int input) {
@@ -47,9 +46,7 @@ static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findin
         cg_stats_add(&f->held, (char *)l->values[U] + at * cg_size_of(type), type, 1, 1, false);
     for (int i = 0; state == CG_FREE && i < 6; i++) {
         const cg_face *face = &op->face[i / 2][i % 2];
-        const bool holds =
-            face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0);
-        if (holds && cg_at_end(&op->grid, cell, i / 2, i % 2))
+        if (cg_holds_value(face) && cg_at_end(&op->grid, cell, i / 2, i % 2))
             cg_stats_add(&f->held, &face->value, CGDIST_F64, 1, 1, false);
     }
 }
@@ -153,8 +150,7 @@ bool cg_problem_load(cg_problem *p) {
     loader l = {p,
                 {p->first_guess, p->sweeper.source ? p->options.rhs : NULL, p->options.fixed, p->options.coef},
                 .state = NULL};
-    cg_sync_stream(job->device, CG_MAIN); /* the fields are cleared, which is set-up; their buffers belong to reading */
-    cg_job_phase(job, CG_READ);
+    cg_job_phase(job, CG_READ); /* the device clears the fields while the host reads the first tile */
     const cg_plan plan = cg_problem_tiles(p, 48);
     const struct cg_allocation *mark = job->allocations;
     for (int input = 0; input < INPUTS; input++)

@@ -287,6 +287,8 @@ bool cg_problem_allocate(cg_problem *p) {
     job->report->plan.memory = needed + (job->context->one_pool ? p->transfer_bytes - LEAST_TRANSFER : 0);
     if (job->options.dry_run)
         return false;
+    if (job->device->backend->load_solvers)
+        job->device->backend->load_solvers(job->device);
     cg_job_phase(job, CG_COMPUTE);
     cg_arena arena = {0};
     lay_out(p, job->team->size, job->team->rank, &arena);

@@ -5,13 +5,14 @@
 static const char *const method_names[] = {"jacobi", "gauss-seidel", "solve"};
 static const char *const reasons[] = {NULL, "iters", "rtol", "max-iter", "precision", "precision", "signal"};
 
-static double norm_of(cg_problem *p, const void *u) {
-    return cg_norm_on_level(
-        &p->level, (cg_cells_args){CG_NORM, .u = u, .source = p->sweeper.source, .constant = p->sweeper.constant});
+static double norm_of(cg_problem *p, cg_task task) {
+    const double mean = p->level.type == CGDIST_F32 ? (float)p->mean_fixed : p->mean_fixed;
+    return cg_norm_on_level(&p->level, (cg_cells_args){task, .u = p->sweeper.u, .source = p->sweeper.source,
+                                                       .constant = p->sweeper.constant, .factor = mean});
 }
 
 double cg_true_norm(cg_problem *p) {
-    p->norm = norm_of(p, p->sweeper.u);
+    p->norm = norm_of(p, CG_NORM);
     return p->norm = isfinite(p->norm) ? p->norm : NAN;
 }
 
@@ -21,10 +22,7 @@ double cg_relative(const cg_problem *p, double norm) {
 
 /* The residual of the field whose free cells all hold the mean fixed value; if that is zero, of the first guess. */
 static void find_reference(cg_problem *p) {
-    cg_run_on_level(&p->level,
-                    (cg_cells_args){CG_FLATTEN, .u = p->sweeper.u, .out = p->sweeper.spare, .factor = p->mean_fixed});
-    cg_exchange(&p->level, p->sweeper.spare, cg_size_of(p->level.type), p->level.depth);
-    const double norm = norm_of(p, p->sweeper.spare);
+    const double norm = norm_of(p, CG_FLAT_NORM);
     p->progress.reference = norm == 0 ? cg_true_norm(p) : norm;
 }
 

@@ -249,8 +249,8 @@ KERNEL(cells, a->task == CG_RELAX, spoil(a->out, a->type, inner_cell(&a->op.grid
 
 const cg_backend *cg_gpu_backend(void) {
 #define ENTRY(name) name,
-    static const cg_backend backend = {false,   list,        open_strict, close_strict,     allocate,
-                                       release, record,      wait_for,    sync_with,        elapsed,
-                                       drain,   sweep_depth, NULL,        CG_KERNELS(ENTRY)};
+    static const cg_backend backend = {false,   list,        open_strict, close_strict, allocate,
+                                       release, record,      wait_for,    sync_with,    elapsed,
+                                       drain,   sweep_depth, NULL,        NULL,         CG_KERNELS(ENTRY)};
     return &backend;
 }
