@@ -27,27 +27,14 @@ double cg_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static void record(cg_error *error, cgdist_status status, const char *format, va_list args) {
+void cg_record_failure(cg_error *error, cgdist_status status, const char *format, ...) {
     if (!cg_ok(error))
         return;
     error->status = status;
+    va_list args;
+    va_start(args, format);
     cg_vformat(error->text, sizeof error->text, format, args);
-}
-
-bool cg_fail(cg_error *error, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    record(error, CGDIST_ERROR, format, args);
     va_end(args);
-    return false;
-}
-
-bool cg_fail_as(cg_error *error, cgdist_status status, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    record(error, status, format, args);
-    va_end(args);
-    return false;
 }
 
 void *cg_calloc(cg_error *error, int64_t count, size_t size) {

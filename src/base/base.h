@@ -104,9 +104,15 @@ typedef struct {
     char text[CG_ERROR_TEXT];
 } cg_error;
 
-/* Record a failure and give false. */
-bool cg_fail(cg_error *error, const char *format, ...) CG_PRINTF(2, 3);
-bool cg_fail_as(cg_error *error, cgdist_status status, const char *format, ...) CG_PRINTF(3, 4);
+/* Record a failure and give false, in a way that analyzers can see. */
+#define cg_fail(error, ...) cg_fail_as(error, CGDIST_ERROR, __VA_ARGS__)
+#define cg_fail_as(error, status, ...) cg_false((cg_record_failure(error, status, __VA_ARGS__), 0))
+void cg_record_failure(cg_error *error, cgdist_status status, const char *format, ...) CG_PRINTF(3, 4);
+static inline bool cg_false(int ignored) {
+    (void)ignored;
+    return false;
+}
+
 static inline bool cg_ok(const cg_error *error) {
     return error->status == CGDIST_OK;
 }

@@ -115,7 +115,7 @@ cgdist_status cgdist_arithmetic(cgdist_operator which, const cgdist_array *a, co
     arithmetic op = {&job, a, b, .args.op = which};
     const bool known = (unsigned)which <= CGDIST_DIV;
     if (cg_job_begin(&job, known ? names[which] : "arithmetic", a, options, result) &&
-        ((known && b) || cg_fail(job.error, "cgdist_arithmetic needs an operator and two operands")) && b &&
+        ((known && b) || cg_fail(job.error, "cgdist_arithmetic needs an operator and two operands")) &&
         cg_job_add_input(&job, b, true) && cg_job_same_shapes(&job) && cg_job_settle_order(&job) && settle_type(&op) &&
         cg_result_allowed(&job, true))
         run(&op);

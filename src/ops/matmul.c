@@ -308,7 +308,7 @@ cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsign
     cg_job job;
     product p = {&job, {a, flags & CGDIST_TRANS_A}, {b, flags & CGDIST_TRANS_B}, .blas = flags & CGDIST_BLAS};
     if (cg_job_begin(&job, "matmul", a, options, result) && (b || cg_fail(job.error, "matmul needs two matrices")) &&
-        b && cg_job_add_input(&job, b, false) && describe(&p) && p.size > 0 && cg_result_allowed(&job, true))
+        cg_job_add_input(&job, b, false) && describe(&p) && cg_result_allowed(&job, true))
         run(&p);
     return cg_job_end(&job);
 }
