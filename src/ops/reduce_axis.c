@@ -1,8 +1,11 @@
 /* Reductions along one axis. The ranks share out the results, so an axis is never summed across ranks, not even the
  * split one. For a tile of results, the input passes through the device in pieces along the axis. */
+#include "check/serial.h"
 #include "kernels/shared/axis.h"
 #include "ops/stream.h"
 #include "ops/verify.h"
+
+#define SAMPLE_VALUES (64 * CG_KIB) /* the most that a sample adds up for one row of results */
 
 typedef struct {
     cg_job *job;
@@ -48,15 +51,15 @@ static void overflowed(const reduction *r, const cg_box *results, int64_t i) {
             cg_index_text(results->axes, index).text);
 }
 
-/* Collective. Value by value through long accumulators: this is the serial path, and mends spoilt records too. The
- * results land in `out`, which is laid out as `frame`. */
-static void reduce_carefully(const reduction *r, const cg_box *results, void *out, const cg_box *frame) {
+/* Collective. Takes the first `end` values behind some results to r->stats, one by one. This is the serial path, and
+ * mends spoilt records too. */
+static void add_carefully(const reduction *r, const cg_box *results, int64_t end) {
     const int64_t count = cg_box_size(results),
                   piece = cg_max(1, r->values_count / cg_max(1, cg_combined(r->job->team, CG_MOST, count)));
     if (count > 0)
         memset(r->stats, 0, (size_t)count * sizeof *r->stats);
-    for (int64_t first = 0; first < r->length; first += piece) {
-        const cg_box box = input_box(r, results, first, piece);
+    for (int64_t first = 0; first < end; first += piece) {
+        const cg_box box = input_box(r, results, first, cg_min(piece, end - first));
         const int64_t inner = inner_size(r, &box), length = box.count[r->axis];
         cg_array_read(r->a, &box, r->type, r->values);
         for (int64_t i = 0; i < count && cg_ok(r->job->error); i++) {
@@ -67,7 +70,12 @@ static void reduce_carefully(const reduction *r, const cg_box *results, void *ou
                 cg_stats_merge(&r->stats[i], &(cg_stats){0});
         }
     }
-    for (int64_t i = 0, index[CGDIST_MAX_AXES]; i < count; i++) {
+}
+
+/* Collective. The results land in `out`, which is laid out as `frame`. */
+static void reduce_carefully(const reduction *r, const cg_box *results, void *out, const cg_box *frame) {
+    add_carefully(r, results, r->length);
+    for (int64_t i = 0, index[CGDIST_MAX_AXES]; i < cg_box_size(results); i++) {
         cg_box_index(results, i, index);
         if (!cg_stats_store(&r->stats[i], r->op, r->type, r->missing, out, cg_box_offset(frame, index)))
             overflowed(r, results, i);
@@ -76,6 +84,21 @@ static void reduce_carefully(const reduction *r, const cg_box *results, void *ou
 
 static bool is_spoilt(const reduction *r, const double *record) {
     return r->kind <= CG_AXIS_MOMENTS && !isfinite(record[CG_RECORD_SUM]);
+}
+
+static const double *record_at(const reduction *r, int64_t i) {
+    return (const double *)r->records.host + i * cg_record_words(r->kind);
+}
+
+static cg_stats stats_of(const reduction *r, const double *record, int64_t length) {
+    cg_stats stats = {.cells = length, .nans = length - (int64_t)record[CG_RECORD_VALID]};
+    if (r->kind > CG_AXIS_MOMENTS)
+        stats.extreme[r->kind == CG_AXIS_MAX] = (uint64_t)cg_bits_of(record[CG_RECORD_KEY]);
+    for (int t = 0; r->kind <= CG_AXIS_MOMENTS && t < CG_SUM_TERMS; t++)
+        cg_exact_add(&stats.sum, record[CG_RECORD_SUM + t]);
+    for (int t = 0; r->kind == CG_AXIS_MOMENTS && t < CG_SQUARE_TERMS; t++)
+        cg_exact_add(&stats.squares, record[CG_RECORD_SQUARES + t]);
+    return stats;
 }
 
 /* Gives false if an integer sum does not fit. */
@@ -87,26 +110,63 @@ static bool store_record(const reduction *r, const double *record, int64_t i) {
         ((double *)r->out)[i] = (term[0] + term[1] + 0.0) / (r->op == CGDIST_MEAN ? valid : 1); /* one rounding */
         return true;
     }
-    cg_stats stats = {.cells = r->length, .nans = r->length - (int64_t)valid};
-    if (r->kind > CG_AXIS_MOMENTS)
-        stats.extreme[r->kind == CG_AXIS_MAX] = (uint64_t)cg_bits_of(record[CG_RECORD_KEY]);
-    for (int t = 0; r->kind <= CG_AXIS_MOMENTS && t < CG_SUM_TERMS; t++)
-        cg_exact_add(&stats.sum, term[t]);
-    for (int t = 0; r->kind == CG_AXIS_MOMENTS && t < CG_SQUARE_TERMS; t++)
-        cg_exact_add(&stats.squares, record[CG_RECORD_SQUARES + t]);
+    const cg_stats stats = stats_of(r, record, r->length);
     return cg_stats_store(&stats, r->op, r->type, r->missing, r->out, i);
 }
 
-static void accumulate(reduction *r, const cg_box *results, double done) {
+/* Along a long axis, even a few whole results would cost much of the run again, so a sample takes partial ones. */
+static bool samples_parts(const reduction *r) {
+    return r->job->report->check == CGDIST_CHECK_SAMPLE && r->length > SAMPLE_VALUES;
+}
+
+static void download_records(const reduction *r, int64_t bytes) {
+    cg_copy(r->job->device, CG_MAIN, r->records.host, r->records.device, bytes);
+    cg_sync_stream(r->job->device, CG_MAIN);
+}
+
+/* Collective. Checks the first and the last of this rank's results, if this step has them, after `length` values. */
+static void check_parts(const reduction *r, const cg_box *results, int64_t step, int64_t length) {
+    cg_job *job = r->job;
+    for (int end = 0; end < 2; end++) {
+        const bool mine = cg_box_size(results) > 0 && step == (end ? r->plan.tiling.count - 1 : 0);
+        const int64_t i = end ? cg_box_size(results) - 1 : 0;
+        if (!cg_combined(job->team, CG_MOST, mine))
+            continue;
+        cg_box one = cg_box_empty(results->axes);
+        for (int a = 0; mine && a < one.axes; a++)
+            one.count[a] = 1;
+        if (mine)
+            cg_box_index(results, i, one.start);
+        add_carefully(r, &one, length);
+        if (!mine || !cg_ok(job->error) || is_spoilt(r, record_at(r, i)))
+            continue;
+        const cg_stats stats = stats_of(r, record_at(r, i), length);
+        const double actual = cg_stats_real(&stats, r->op, r->type, CGDIST_SKIP),
+                     expected = cg_stats_real(r->stats, r->op, r->type, CGDIST_SKIP);
+        if (stats.nans != r->stats->nans || cg_serial_first_difference(&actual, &expected, NULL, CGDIST_F64, 1) >= 0)
+            cg_check_failed(job, "at %s, after %lld values, rank %d has %s where the serial path has %s",
+                            cg_index_text(one.axes, one.start).text, (long long)length, job->team->rank,
+                            cg_real_text(actual).text, cg_real_text(expected).text);
+    }
+}
+
+static void accumulate(reduction *r, const cg_box *results, int64_t step) {
     cg_job *job = r->job;
     const int64_t count = cg_box_size(results), bytes = count * cg_record_words(r->kind) * (int64_t)sizeof(double);
     const int64_t pieces = cg_ceil_div(r->length, r->piece);
     cg_zero(job->device, CG_MAIN, r->records.device, bytes);
     for (int64_t p = 0;
-         p < pieces + 2 && cg_job_step(job, (done + (double)p / (double)(pieces + 2)) / (double)r->plan.steps); p++) {
+         p < pieces + 2 && cg_job_step(job, ((double)step + (double)p / (double)(pieces + 2)) / (double)r->plan.steps);
+         p++) {
         const int slot = (int)(p % 2);
         if (p >= 2 && count > 0)
             cg_stream_await(job, slot);
+        if (samples_parts(r) && p == cg_ceil_div(SAMPLE_VALUES, r->piece)) {
+            download_records(r, bytes);
+            cg_job_phase(job, CG_CHECK);
+            check_parts(r, results, step, cg_min(p * r->piece, r->length));
+            cg_job_phase(job, CG_OTHER);
+        }
         if (p >= pieces)
             continue;
         const cg_box box = input_box(r, results, p * r->piece, r->piece);
@@ -124,12 +184,7 @@ static void accumulate(reduction *r, const cg_box *results, double done) {
         cg_stream_mark(job, CG_MAIN, slot, false);
         cg_stream_mark_done(job, CG_MAIN, slot);
     }
-    cg_copy(job->device, CG_MAIN, r->records.host, r->records.device, bytes);
-    cg_sync_stream(job->device, CG_MAIN);
-}
-
-static const double *record_at(const reduction *r, int64_t i) {
-    return (const double *)r->records.host + i * cg_record_words(r->kind);
+    download_records(r, bytes);
 }
 
 /* The next block of results, from number *next on, that has a spoilt record; an empty box when there is none. */
@@ -149,12 +204,11 @@ static void finish_tile(reduction *r, const cg_box *results) {
     cg_job *job = r->job;
     const int64_t count = cg_ok(job->error) ? cg_box_size(results) : 0;
     int64_t overflow = count, tile[CGDIST_MAX_AXES];
+    const int threads = count > 4096 ? job->device->threads : 1;
     bool spoilt = false;
     cg_result_wait(job);
     cg_job_phase(job, CG_COMPUTE);
-#pragma omp parallel for num_threads(job->device->threads) if (count > 4096) reduction(min                      \
-                                                                                       : overflow) reduction(|| \
-                                                                                                             : spoilt)
+#pragma omp parallel for num_threads(threads) reduction(min : overflow) reduction(|| : spoilt)
     for (int64_t i = 0; i < count; i++)
         if (is_spoilt(r, record_at(r, i)))
             spoilt = true;
@@ -230,15 +284,17 @@ static void run(reduction *r) {
     r->values = cg_job_host(job, r->values_count * cg_size_of(r->type));
     for (int64_t step = 0; step < r->plan.steps && cg_agree(job->team); step++) {
         const cg_box results = cg_tile_at(&r->plan.tiling, step);
-        accumulate(r, &results, (double)step);
+        accumulate(r, &results, step);
         finish_tile(r, &results);
     }
-    cg_verify(job, &(cg_verification){.actual = cg_result_finish(job),
-                                      .partition = &r->plan.partition,
-                                      .window_size = r->stats_count,
-                                      .sample_size = cg_clamp(64 * CG_KIB / r->length, 1, 1024),
-                                      .expect = expect,
-                                      .user = r});
+    const cgdist_array *written = cg_result_finish(job);
+    if (!samples_parts(r))
+        cg_verify(job, &(cg_verification){.actual = written,
+                                          .partition = &r->plan.partition,
+                                          .window_size = r->stats_count,
+                                          .sample_size = cg_clamp(SAMPLE_VALUES / r->length, 1, 1024),
+                                          .expect = expect,
+                                          .user = r});
 }
 
 cgdist_status cgdist_reduce_axis(const cgdist_array *a, cgdist_reduction op, int axis, cgdist_missing missing,

@@ -86,6 +86,7 @@ TEST(the_sample_catches_a_fault_at_a_seam) {
                                {MATMUL, 0, CGDIST_F32, {12, 5, 9}, 0, 0},
                                {REDUCE, 31, CGDIST_F64, {30, 7}, 0, 0},
                                {AXIS, CGDIST_SUM, CGDIST_F64, {4, 17}, 0, 0},
+                               {AXIS, CGDIST_MEAN, CGDIST_F32, {70001, 3}, 0, 0},
                                {SOLVE, CGDIST_JACOBI, CGDIST_F64, {40, 9}, 0, 3},
                                {SOLVE, CGDIST_JACOBI, CGDIST_F64, {40, 9}, PERIODIC, 1}};
     for (const test_case *c = small; c < small + CG_COUNT(small); c++)

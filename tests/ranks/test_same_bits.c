@@ -79,6 +79,8 @@ TEST(reductions_along_an_axis) {
         }
     compare((test_case){AXIS, CGDIST_SUM, F64, {70001, 3}, 0, 0});
     compare((test_case){AXIS, CGDIST_MEAN, F32, {70001, 3}, 0, 1});
+    for (int op = CGDIST_SUM; op <= CGDIST_NORM2; op++)
+        compare((test_case){AXIS, op, op % 3 ? F32 : CGDIST_I64, {2, 70001}, WIDE * (op != CGDIST_SUM), 1});
     compare((test_case){AXIS, CGDIST_SUM, F64, {5000}, WIDE, 0});
 }
 
