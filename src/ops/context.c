@@ -112,14 +112,16 @@ static void set_limits(cgdist_context *c, const cg_seat *seat) {
     /* The rest is for libraries, and for the few megabytes that are not arrays. */
     int64_t host = cg_host_memory_share(c->team.node_size) / 5 * 4;
     int64_t device = c->gpu ? (c->device.free_memory / seat->sharing - 256 * CG_MIB) / 20 * 19 : host;
-    int64_t limits[2] = {c->config.memory ? c->config.memory : host, c->config.memory && !c->gpu ? c->config.memory
-                                                                     : c->config.memory
-                                                                         ? cg_min(c->config.memory, device)
-                                                                         : device};
+    if (c->config.memory) {
+        host = c->config.memory;
+        device = c->gpu ? cg_min(host, device) : host;
+    }
+    int64_t limits[2] = {host, device};
     cg_combine_integers(&c->team, CG_LEAST, limits, 2);
     c->host_limit = cg_max(limits[0], 0);
     c->device_limit = cg_max(limits[1], 0);
     c->one_pool = !c->gpu;
+    c->least_threads = (int)cg_combined(&c->team, CG_LEAST, c->device.threads);
 }
 
 static void share_bindings(cgdist_context *c, const cg_seat *seats) {

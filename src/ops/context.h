@@ -17,6 +17,7 @@ struct cgdist_context {
     /* Bytes that the poorest rank's arrays may take. With `one_pool`, the two kinds count towards the same limit. */
     int64_t device_limit, host_limit;
     bool one_pool;
+    int least_threads;    /* of any rank. Plans must be the same everywhere, so they go by this and by the limits */
     char idle_cores[256]; /* a warning for the first operation */
     cgdist_rank_info *ranks;
     cgdist_report report;

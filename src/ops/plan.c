@@ -4,7 +4,7 @@
 #define OUTPUT_CHUNK_BYTES CG_MIB
 
 int64_t cg_tile_bytes(const cg_job *job) {
-    return job->context->gpu ? 16 * CG_MIB : cg_min(4 * CG_MIB * job->device->threads, 32 * CG_MIB);
+    return job->context->gpu ? 16 * CG_MIB : cg_min(4 * CG_MIB * job->context->least_threads, 32 * CG_MIB);
 }
 
 static bool compresses(const cg_job *job) {
@@ -62,7 +62,7 @@ cg_plan cg_plan_stream(cg_job *job, const cg_box *whole, int64_t bytes) {
                 grain.count[a] = cg_clamp(job->inputs[i]->dataset->chunk[a], grain.count[a], whole->count[a]);
     }
     /* A tile grows to a chunk for each thread, within reason, so that they all have one to decompress. */
-    const int64_t most = 256 * CG_MIB / 8, threads = cg_combined(job->team, CG_LEAST, job->device->threads);
+    const int64_t most = 256 * CG_MIB / 8, threads = job->context->least_threads;
     const int64_t wanted = cg_max(cg_tile_bytes(job) / 8, cg_min(cg_box_size(&grain) * threads, most));
     bytes += cg_result_bytes(job);
     const int64_t budget = cg_min(wanted, cg_job_memory(job) / bytes);

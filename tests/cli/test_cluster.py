@@ -34,6 +34,27 @@ def test_two_hosts():
         assert_same(load(output), result(*words))
 
 
+def test_ranks_with_unequal_numbers_of_threads():
+    """Beta's one rank has twice the cores of each of alpha's two, and the array is several tiles."""
+    launch = [ROOT / "tests" / "two-hosts", "-n", 3, "--map-by", "node"]
+    if len({row["threads"] for row in json.loads(succeed(*launch, *command("devices", "--json")))["devices"]}) == 1:
+        pytest.skip("needs two cores")
+    save("a.h5", random((3000, 1000)))
+    for words in ("reduce a.h5 --op sum --axis 0", "add a.h5 1 --compress 1"):
+        succeed(*launch, *command(*words.split(), "-o", "uneven.h5", "-O"))
+        assert_same(load("uneven.h5"), result(*words.split()))
+
+
+def test_ranks_that_see_different_files_under_one_name():
+    words = []
+    for folder, chunks in [("one", (5, 8)), ("two", (10, 8))]:
+        Path(folder).mkdir()
+        save(f"{folder}/a.h5", random((10, 8)), chunks=chunks)
+        words += [":", "-n", "1", "-wdir", folder, *command("reduce", "a.h5")]
+    done = execute(["mpirun", *words[1:]])
+    assert done.returncode == 2 and "not the same on all ranks" in done.stderr
+
+
 def test_64_ranks():
     words = ["jacobi", save("u.h5", random((150, 40))), "--iters", 40]
     assert_same(result(*words, ranks=64), result(*words))
