@@ -8,7 +8,6 @@
 hid_t cg_dataset_access(cg_scope *scope, int64_t cache_bytes) {
     hid_t access = cg_hold(scope, H5Pcreate(H5P_DATASET_ACCESS));
     cg_try(scope, H5Pset_chunk_cache(access, 10007, (size_t)cg_max(cache_bytes, CACHE_BYTES), 1));
-
     return access;
 }
 

@@ -95,7 +95,6 @@ static hid_t copy_scale(cg_scope *s, hid_t scale, hid_t group, const char *name,
     hid_t copy = -1, line = cg_hold(s, H5Screate_simple(1, &length, NULL));
     if (scale < 0 ||
         (cg_read_text(s, scale, "NAME", label, sizeof label) && strncmp(label, bare, sizeof bare - 1) == 0)) {
-
         copy = cg_hold(s, H5Dcreate2(group, name, H5T_IEEE_F32BE, line, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
         cg_format(label, sizeof label, "%s.%10llu", bare, (unsigned long long)length);
     } else if (can_copy(s, scale, length)) {

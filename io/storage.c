@@ -17,7 +17,6 @@ typedef struct {
     cg_error *error;
     int depth, sources;
     int64_t stored; /* bytes */
-
 } survey;
 
 static bool note_file(survey *v, const char *path, int64_t *size) {

@@ -41,6 +41,11 @@ CG_INLINE bool cg_holds_value(const cg_face *face) {
     return face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0);
 }
 
+/* Whether a face anchors the region beside it, by its nodes or by its value. */
+CG_INLINE bool cg_anchors(const cg_face *face) {
+    return cg_is_dirichlet(face->kind) || cg_holds_value(face);
+}
+
 /* The face that owns a node on a Dirichlet face, as 2 * axis + side, or -1 for any other cell. */
 CG_INLINE int cg_wall_owner(const cg_operator *op, const cg_cell *cell) {
     int owner = -1, precedence = -1;

@@ -263,7 +263,6 @@ static bool describe(product *p) {
         return cg_fail(job->error, "the product would have more than 2^48 elements");
     p->read_type = cg_job_type(job, cg_common_type(a->type, b->type));
     p->type = cg_is_float(p->read_type) ? p->read_type : CGDIST_I64;
-
     p->size = cg_size_of(p->type);
     if (p->blas && !cg_is_float(p->type))
         cg_say(job->context, CGDIST_NOTE, "BLAS has no integer product, so the exact tiled kernel runs");
@@ -278,7 +277,6 @@ static bool describe(product *p) {
 
 static void run(product *p) {
     cg_job *job = p->job;
-
     cg_choose_check(job, 2 * (double)p->m * (double)p->n * (double)p->k);
     if (!plan(p))
         return;

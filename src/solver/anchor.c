@@ -81,14 +81,12 @@ static void refuse_source(const cg_problem *p, int64_t piece, double net, double
     if (p->anchored)
         cg_fail(p->job->error,
                 "%s: the region around %s has a source but is sealed in: it is not anchored to a fixed cell, a "
-                "Dirichlet face "
-                "or a Robin face, so there is no steady state; remove the source or connect the region",
+                "Dirichlet face or a Robin face, so there is no steady state; remove the source or connect the region",
                 p->first_guess->name, cg_cell_text(p, cell.index).text);
     else
         cg_fail(p->job->error,
                 "%s: nothing is anchored, so the sources must balance, but in the region around %s the net is %.3g of "
-                "their "
-                "magnitude; balance --rhs and the Neumann values, or add a Dirichlet or Robin face",
+                "their magnitude; balance --rhs and the Neumann values, or add a Dirichlet or Robin face",
                 p->first_guess->name, cg_cell_text(p, cell.index).text, net / gross);
 }
 

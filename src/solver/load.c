@@ -159,7 +159,6 @@ bool cg_problem_load(cg_problem *p) {
     l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
     l.state = level->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
     findings found = {.bad = INT64_MAX};
-
     for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
         load_tile(p, &l, &found);

@@ -1,4 +1,5 @@
 /* From a solver's options to its operator, its slabs and its memory. */
+#include "kernels/shared/stencil.h"
 #include "solver/multigrid.h"
 
 #define TRANSFER_BYTES (96 * CG_MIB)
@@ -124,7 +125,7 @@ static bool describe_faces(cg_problem *p) {
         cg_face *face = &op->face[axis][f % 2];
         *face = (cg_face){bc->kind, bc->kind == CGDIST_BC_NEUMANN ? bc->value * to_flow : bc->value,
                           bc->transfer * to_flow, face->precedence};
-        plain &= bc->kind <= CGDIST_BC_DIRICHLET_VALUE && op->weight[axis] == 1;
+        plain &= cg_is_dirichlet(bc->kind) && op->weight[axis] == 1;
     }
     op->form = plain ? CG_PLAIN : CG_GENERAL;
     return true;
@@ -215,8 +216,7 @@ static int64_t lay_out(cg_problem *p, int ranks, int rank, cg_arena *arena) {
     }
     bool may_float = p->options.coef || !p->options.fixed;
     for (int f = 0; f < 6 && !p->options.coef; f++)
-        may_float &= p->axis[f / 2] < 0 ||
-                     (op->face[f / 2][f % 2].kind > CGDIST_BC_DIRICHLET_VALUE && op->face[f / 2][f % 2].transfer == 0);
+        may_float &= p->axis[f / 2] < 0 || !cg_anchors(&op->face[f / 2][f % 2]);
     return host + (may_float                            ? cg_field_bytes(&op->grid, REGION_BYTES)
                    : p->job->output.type != level->type ? cg_field_bytes(&op->grid, size)
                                                         : 0);

@@ -1,4 +1,5 @@
 /* Jacobi and Gauss-Seidel: sweeps, with a look at the residual now and then. */
+#include "kernels/shared/stencil.h"
 #include "solver/problem.h"
 
 #include <float.h>
@@ -18,7 +19,7 @@ static double jacobi_gap(const cg_problem *p) {
             continue;
         int held = 0;
         for (int side = 0; side < 2; side++)
-            held += op->face[a][side].kind <= CGDIST_BC_DIRICHLET_VALUE || op->face[a][side].transfer > 0;
+            held += cg_anchors(&op->face[a][side]);
         const double cells = fmax((double)(op->grid.n[a] - (!op->cell_centred && !op->periodic[a])), 2);
         const double x = PI / cells * (held == 1 ? 0.5 : 1),
                      gap = op->weight[a] * x * x / 2 * (1 - x * x / 12 * (1 - x * x / 30));

@@ -4,6 +4,7 @@
     peers.py [--program PATH] [--folder DIR] GROUP...
 
 gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
+solvers the compute time that ordinary solver commands report on a GPU, each in a new process
 shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
@@ -73,13 +74,27 @@ def gpu():
     a, b = (generate(f"{seed}.h5", "16384,16384", "--seed", seed) for seed in (1, 2))
     for op, names in [("reduce", [a]), ("add", [a, b]), ("matmul", [a, b])]:
         ours = whole(PROGRAM, op, *names, "--device", "gpu", *([] if op == "reduce" else ["-o", "out.h5"]))
-        show(f"{op}, whole process", ours, "h5py + CuPy", whole(sys.executable, "-c", PEER, op, *names, repeats=1))
+        show(f"{op}, whole process", ours, "h5py + CuPy", whole(sys.executable, "-c", PEER, op, *names))
+
+
+def solvers():
+    common = ["-o", "out.h5", "-O", "--device", "gpu"]
+    for dtype in ("f64", "f32"):
+        seconds = compute("jacobi", generate("a.h5", "16384,16384", "--dtype", dtype), "--iters", 1000, *common)
+        print(f"Jacobi 16384^2 {dtype}, 1000 sweeps: {16384**2 / seconds / 1e6:.0f} Gcell/s", flush=True)
+    for shape in ("2049,2049", "8192,8192", "512,512,512"):
+        done = report("solve", generate("a.h5", shape, pattern="zeros"), "--rhs", 1, *common)
+        print(f"solve {shape}, f = 1: {done['iterations']} iterations, {done['seconds']['compute']:.4f} s", flush=True)
 
 
 def shared():
     words = ["jacobi", generate("a.h5", "32768,32768"), "--iters", 1000, "-o", "out.h5", "-O", "--device", "gpu"]
-    four = compute(*words, repeats=1, launcher=["mpirun", "-np", "4", "--bind-to", "none"])
-    show("Jacobi 32768^2, 4 ranks on one GPU", four, "one rank", compute(*words, repeats=1))
+    one = compute(*words, repeats=1)
+    for transport in ("auto", "staged"):
+        four = report(*words, "--transport", transport, launcher=["mpirun", "-np", "4", "--bind-to", "none"])
+        show(f"Jacobi 32768^2, 4 ranks, {four['transport']}", four["seconds"]["compute"], "one rank", one)
+        if four["transport"] == "staged":
+            break
 
 
 def cpu():
@@ -160,7 +175,7 @@ def gzip():
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, shared, cpu, stream, gzip)}
+    groups = {group.__name__: group for group in (gpu, solvers, shared, cpu, stream, gzip)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")
