@@ -52,8 +52,7 @@ static bool mpi_reads(const cg_device *device) {
 void cg_choose_transport(cgdist_context *c, bool hidden) {
     const cgdist_transport wanted = c->config.transport;
     const bool may_ask = c->gpu && wanted != CGDIST_TRANSPORT_STAGED;
-    const bool supported =
-        cg_combined(&c->team, CG_LEAST, may_ask && mpi_reads(&c->device));
+    const bool supported = cg_combined(&c->team, CG_LEAST, may_ask && mpi_reads(&c->device));
     const char *obstacle = wanted == CGDIST_TRANSPORT_STAGED ? "it was asked for"
                            : !c->gpu                         ? "this run is on the CPU"
                            : !supported                      ? "this MPI library has no CUDA support"
