@@ -24,8 +24,10 @@ include(cmake/dependencies.cmake)
 # What all our code is compiled with. The same bits everywhere need every FMA to be one that the source asks for.
 add_library(cgdist_flags INTERFACE)
 target_include_directories(cgdist_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-set(c_flags -D_GNU_SOURCE -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math -Wall -Wextra -Wpedantic
-    -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+# Inside a project that names no build type, the kernels still need optimizing.
+set(c_flags $<$<CONFIG:>:-O3> -D_GNU_SOURCE -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+    -Wno-missing-field-initializers)
 if(CGDIST_WERROR)
     list(APPEND c_flags -Werror)
 endif()

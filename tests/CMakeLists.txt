@@ -9,7 +9,7 @@ target_link_libraries(cgdist-strict PRIVATE cgdist_core cgdist_strict)
 set(mpi_env ${CMAKE_CURRENT_SOURCE_DIR}/mpi-env)
 
 function(cgdist_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS;LABEL" "COMMAND;ENV")
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS;LABEL;CORES" "COMMAND;ENV")
     if(test_RANKS)
         list(POP_FRONT test_COMMAND program)
         list(PREPEND test_COMMAND ${mpi_env} ${MPIEXEC_EXECUTABLE} -n ${test_RANKS} $<TARGET_FILE:${program}>)
@@ -17,6 +17,10 @@ function(cgdist_test name)
     add_test(NAME ${name} COMMAND ${test_COMMAND})
     set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT "${test_ENV}"
                          LABELS "${test_LABEL}")
+    # Waiting ranks spin, so tests that share cores take many times as long.
+    if(test_RANKS OR test_CORES)
+        set_tests_properties(${name} PROPERTIES PROCESSORS ${test_RANKS}${test_CORES})
+    endif()
 endfunction()
 
 function(cgdist_test_program name)
@@ -45,7 +49,7 @@ if(python)
         # The C tests cover the operations; what only these reach is the handling of files.
         set(selection -m "not large" -k "(test_reading or test_writing or test_checkpoints) and not types_and")
     endif()
-    cgdist_test(command_line ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+    cgdist_test(command_line CORES ${workers} ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
                 COMMAND ${mpi_env} ${python} -m pytest -q -rs -n ${workers} -p no:cacheprovider ${selection}
                         ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 else()

@@ -204,16 +204,15 @@ static void finish_tile(reduction *r, const cg_box *results) {
     cg_job *job = r->job;
     const int64_t count = cg_ok(job->error) ? cg_box_size(results) : 0;
     int64_t overflow = count, tile[CGDIST_MAX_AXES];
-    const int threads = count > 4096 ? job->device->threads : 1;
     bool spoilt = false;
     cg_result_wait(job);
     cg_job_phase(job, CG_COMPUTE);
-#pragma omp parallel for num_threads(threads) reduction(min : overflow) reduction(|| : spoilt)
+#pragma omp parallel for num_threads(count > 4096 ? job->device->threads : 1) reduction(min : overflow)
     for (int64_t i = 0; i < count; i++)
-        if (is_spoilt(r, record_at(r, i)))
-            spoilt = true;
-        else if (!store_record(r, record_at(r, i), i))
+        if (!is_spoilt(r, record_at(r, i)) && !store_record(r, record_at(r, i), i))
             overflow = cg_min(overflow, i);
+    for (int64_t i = 0; i < count && !spoilt; i++)
+        spoilt = is_spoilt(r, record_at(r, i));
     if (overflow < count)
         overflowed(r, results, overflow);
     cg_tile_shape(spoilt ? results : &job->output.whole, NULL, r->stats_count, tile);

@@ -71,6 +71,7 @@ def test_from_a_git_url():
     ):
         succeed("git", "-C", "origin", *words)
     build(ROOT / "examples", "fetched", f"-DCGDIST_GIT={Path('origin').resolve().as_uri()}", "-DCGDIST_CUDA=OFF")
+    assert "-O3" in next(Path("fetched").rglob("cgdist_cpu.dir/flags.make")).read_text()
     run_example("fetched/heat")
     succeed("cmake", "--install", "fetched", "--prefix", Path("prefix").resolve())
     shutil.rmtree("fetched")
