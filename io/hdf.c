@@ -48,6 +48,15 @@ bool cg_conclude(cg_scope *scope, const char *name, const char *doing, cg_error 
     return cg_release(scope) ? cg_ok(error) : cg_fail(error, "%s: cannot %s: %s", name, doing, scope->why);
 }
 
+bool cg_cannot_open(const char *name, const char *why, cg_error *error) {
+    if (!strstr(why, "version"))
+        return cg_fail(error, "cannot open %s, which may be truncated or damaged: %s", name, why);
+    return cg_fail(error,
+                   "cannot open %s (%s): it is damaged, or in a newer format than HDF5 %d.%d reads; build cgdist on a "
+                   "newer HDF5, or write the file without libver='latest'",
+                   name, why, H5_VERS_MAJOR, H5_VERS_MINOR);
+}
+
 bool cg_hand_over(cg_scope *inner, cg_scope *outer) {
     if (!cg_release(inner) && !outer->failed) {
         outer->failed = true;

@@ -33,6 +33,9 @@ bool cg_hand_over(cg_scope *inner, cg_scope *outer);
 /* Releases the scope and, if it failed, records "NAME: cannot DOING: why". */
 bool cg_conclude(cg_scope *scope, const char *name, const char *doing, cg_error *error);
 
+/* For a file or a dataset that HDF5 would not open: records that, and whether it may be too new. */
+bool cg_cannot_open(const char *name, const char *why, cg_error *error);
+
 /* Silences HDF5's own printing on this thread, and adds the LZF filter. */
 bool cg_hdf_prepare(void);
 

@@ -57,7 +57,7 @@ static void explain(const char *path, const char *why, cg_error *error) {
     else if (strstr(why, "signature"))
         cg_fail(error, "%s is %s", path, other_format(head, bytes));
     else
-        cg_fail(error, "cannot open %s, which may be truncated or damaged: %s", path, why);
+        cg_cannot_open(path, why, error);
 }
 
 hid_t cg_open_file(const char *path, cg_error *error) {

@@ -79,7 +79,7 @@ def test_types_and_byte_orders(dtype, options):
 )
 def test_filters_and_chunks(options):
     a = random((101, 67), "i4") // 300
-    with h5py.File("a.h5", "w", userblock_size=1024, libver="latest") as file:
+    with h5py.File("a.h5", "w", userblock_size=1024, libver=("v110", "v110")) as file:
         file.create_dataset("a", data=a, **options)
     assert_same(read("a.h5", "--memory", "16K", ranks=2), a)
 
@@ -203,6 +203,17 @@ def test_truncated_and_locked_files():
         refused("reduce", "a.h5", says="locked")
         file.truncate(40000)
     refused("reduce", "a.h5", says="truncated")
+
+
+def test_an_array_of_a_newer_format_is_not_passed_over():
+    with h5py.File("a.h5", "w") as file:
+        file["old"], file["new"] = [1.0, 2.0], [3.0, 4.0]
+        layout = bytes([3, 1]) + file["new"].id.get_offset().to_bytes(8, "little")
+    Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(layout, bytes([99]) + layout[1:]))
+    for name in ("a.h5", "a.h5:new"):
+        refused("reduce", name, says=["/new", "newer format"])
+    assert run("reduce", "a.h5:old")["sum"] == 3
+    assert "newer format" in call("info", "a.h5").stdout
 
 
 def test_a_read_only_folder_on_a_file_system_without_locks():
