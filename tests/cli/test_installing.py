@@ -27,7 +27,7 @@ def run_example(program):
 
 def build(source, folder, *flags):
     succeed("cmake", "-S", source, "-B", folder, *flags)
-    succeed("cmake", "--build", folder, "--parallel", 2)
+    succeed("cmake", "--build", folder, "--parallel", len(os.sched_getaffinity(0)))
 
 
 def use_installation(prefix):

@@ -93,7 +93,7 @@ def temporaries():
 
 
 def start_long_write(*flags, ranks=1):
-    words = command("gen", "random", "--shape", "3000,3000", "--memory", "2K", "-o", "out.h5", *flags, ranks=ranks)
+    words = command("gen", "random", "--shape", "3000,3000", "--memory", 256, "-o", "out.h5", *flags, ranks=ranks)
     process = subprocess.Popen(
         words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
