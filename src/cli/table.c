@@ -22,7 +22,7 @@ const command_entry commands[CMD_COUNT] = {
                    "the same problem by multigrid and conjugate gradients: the fast way to convergence",
                    "cgdist solve plate.h5 --rhs 1 --spacing 0.01 --bc 1=neumann:0"},
     [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; B may be a number", "cgdist add a.h5 b.h5 -o sum.h5"},
-    [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o celsius.h5"},
+    [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o above.h5"},
     [CMD_MUL] = {"mul", "A B", 2, 2, "A times B", "cgdist mul a.h5 b.h5"},
     [CMD_DIV] = {"div", "A B", 2, 2, "A divided by B", "cgdist div a.h5 1000"},
     [CMD_MATMUL] = {"matmul", "A B", 2, 2, "the matrix product", "cgdist matmul a.h5 a.h5 --trans-a -o gram.h5"},
