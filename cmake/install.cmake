@@ -28,6 +28,13 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_
 list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE pc_mpi_flags)
 list(JOIN pc_mpi_flags " " pc_mpi_flags)
 list(JOIN MPI_C_LIBRARIES " " pc_mpi_libraries)
+# A site's MPI may have the same library name as the system's.
+foreach(library IN LISTS MPI_C_LIBRARIES)
+    get_filename_component(folder ${library} DIRECTORY)
+    if(folder AND NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+        string(APPEND pc_mpi_libraries " -Wl,-rpath,${folder}")
+    endif()
+endforeach()
 configure_file(cmake/cgdist.pc.in cgdist.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/cgdist.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
