@@ -13,14 +13,15 @@
 static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
 
-/* A process that no launcher has told of its peers needs no daemon and no network, and starts ten times as fast without
- * them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could say what is wrong. */
+/* A process that no launcher has told of its peers needs no daemon, network or list of OpenCL devices, and starts ten
+ * times as fast without them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could
+ * say what is wrong. */
 static bool prepare_lone_start(void) {
 #ifdef OPEN_MPI
     if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
         return setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) == 0 && setenv("OMPI_MCA_pml", "ob1", 1) == 0 &&
-               setenv("OMPI_MCA_btl", "self", 1) == 0 && unsetenv("SLURM_STEP_ID") == 0 &&
-               unsetenv("SLURM_NODELIST") == 0;
+               setenv("OMPI_MCA_btl", "self", 1) == 0 && setenv("HWLOC_COMPONENTS", "-opencl,-gl", 0) == 0 &&
+               unsetenv("SLURM_STEP_ID") == 0 && unsetenv("SLURM_NODELIST") == 0;
 #endif
     return true;
 }

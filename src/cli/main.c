@@ -54,8 +54,9 @@ int main(int argc, char **argv) {
     const bool parsed = parse_arguments(argc, argv, &s.args);
     if (parsed)
         ask_for_few_queues(s.args.command);
+    /* Twice, since libraries that MPI loads may take signals over: LLVM does, behind hwloc's search for OpenCL. */
     const int rank = install_signal_handlers() ? cgdist_start() : -1;
-    if (rank < 0) {
+    if (rank < 0 || !install_signal_handlers()) {
         print_line(stderr, "cgdist: cannot start MPI");
         return CGDIST_ERROR;
     }

@@ -23,19 +23,22 @@ cgdist_request poll_signals(void *user) {
 }
 
 static bool handle(int number, void (*handler)(int), unsigned flags) {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, before;
-    /* One that was ignored, as under nohup, stays so. */
-    return sigaction(number, NULL, &before) == 0 &&
-           ((before.sa_handler == SIG_IGN && number != SIGUSR1) ||
-            (sigfillset(&action.sa_mask) == 0 && sigaction(number, &action, NULL) == 0));
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+    return sigfillset(&action.sa_mask) == 0 && sigaction(number, &action, NULL) == 0;
 }
 
 bool install_signal_handlers(void) {
     static const int fatal[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR2, SIGABRT, SIGBUS};
+    static bool ignored[CG_COUNT(fatal)]; /* one that was, as under nohup, stays so */
     /* A closed pipe and a file-size limit become failed writes, which are reported. */
     bool ok =
         handle(SIGUSR1, ask_for_checkpoint, SA_RESTART) && handle(SIGPIPE, SIG_IGN, 0) && handle(SIGXFSZ, SIG_IGN, 0);
-    for (int i = 0; ok && i < CG_COUNT(fatal); i++)
-        ok = handle(fatal[i], clean_up, SA_RESETHAND);
+    for (int i = 0; ok && i < CG_COUNT(fatal); i++) {
+        struct sigaction before;
+        if (sigaction(fatal[i], NULL, &before) != 0)
+            return false;
+        ignored[i] |= before.sa_handler == SIG_IGN;
+        ok = ignored[i] ? handle(fatal[i], SIG_IGN, 0) : handle(fatal[i], clean_up, SA_RESETHAND);
+    }
     return ok;
 }

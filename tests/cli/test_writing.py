@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import call, command, execute, load, random, refused, run, save, wait_for
+from support import call, command, execute, load, random, refused, run, save, succeed, wait_for
 
 
 def with_coordinates(name="a.h5", units="K"):
@@ -92,10 +92,10 @@ def temporaries():
     return list(Path().glob(".cgdist-*"))
 
 
-def start_long_write(*flags, ranks=1):
-    words = command("gen", "random", "--shape", "3000,3000", "--memory", 256, "-o", "out.h5", *flags, ranks=ranks)
+def start_long_write(*flags, ranks=1, wrapper=()):
+    words = command("gen", "random", "--shape", "3000,3000", "--memory", "1K", "-o", "out.h5", *flags, ranks=ranks)
     process = subprocess.Popen(
-        words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        [*wrapper, *words], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
     wait_for(lambda: any(path.stat().st_size for path in temporaries()))
     return process
@@ -124,6 +124,30 @@ def test_a_file_that_appears_meanwhile_is_not_replaced():
     log = process.communicate()[1]
     assert process.returncode == 2 and "appeared" in log and "no --checkpoint" in log
     assert Path("out.h5").read_text() == "mine" and not temporaries()
+
+
+THIEF = """
+#include <dlfcn.h>
+#include <signal.h>
+static void swallow(int number) {}
+int MPI_Init_thread(int *argc, char ***argv, int wanted, int *given) {
+    signal(SIGUSR1, swallow), signal(SIGHUP, SIG_DFL), signal(SIGTERM, SIG_DFL);
+    return ((__typeof__(&MPI_Init_thread))dlsym(RTLD_NEXT, "MPI_Init_thread"))(argc, argv, wanted, given);
+}
+"""
+
+
+@pytest.mark.large
+def test_signals_that_are_taken_while_mpi_starts_are_taken_back(monkeypatch):
+    Path("thief.c").write_text(THIEF)
+    succeed("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "thief.c", "-o", "thief.so")
+    monkeypatch.setenv("LD_PRELOAD", "./thief.so")
+    process = start_long_write("--shape", "30000,3000", wrapper=["nohup"])
+    process.send_signal(signal.SIGHUP)
+    process.send_signal(signal.SIGUSR1)
+    assert any("no --checkpoint" in line for line in process.stderr)
+    process.terminate()
+    assert process.wait() == -signal.SIGTERM and not temporaries()
 
 
 @pytest.mark.parametrize("flags", [[], ["--compress", 1]])
