@@ -27,18 +27,24 @@ static bool handle(int number, void (*handler)(int), unsigned flags) {
     return sigfillset(&action.sa_mask) == 0 && sigaction(number, &action, NULL) == 0;
 }
 
+static const int fatal[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR2, SIGABRT, SIGBUS};
+static bool ignored[CG_COUNT(fatal)];
+
+/* A signal that was ignored, as under nohup, stays so. This runs before any library does, since UCX takes SIGHUP as it
+ * loads. */
+static void note_ignored(void) {
+    for (int i = 0; i < CG_COUNT(fatal); i++) {
+        struct sigaction before;
+        ignored[i] = sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_IGN;
+    }
+}
+__attribute__((section(".preinit_array"), used)) static void (*const at_start)(void) = note_ignored;
+
 bool install_signal_handlers(void) {
-    static const int fatal[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR2, SIGABRT, SIGBUS};
-    static bool ignored[CG_COUNT(fatal)]; /* one that was, as under nohup, stays so */
     /* A closed pipe and a file-size limit become failed writes, which are reported. */
     bool ok =
         handle(SIGUSR1, ask_for_checkpoint, SA_RESTART) && handle(SIGPIPE, SIG_IGN, 0) && handle(SIGXFSZ, SIG_IGN, 0);
-    for (int i = 0; ok && i < CG_COUNT(fatal); i++) {
-        struct sigaction before;
-        if (sigaction(fatal[i], NULL, &before) != 0)
-            return false;
-        ignored[i] |= before.sa_handler == SIG_IGN;
+    for (int i = 0; ok && i < CG_COUNT(fatal); i++)
         ok = ignored[i] ? handle(fatal[i], SIG_IGN, 0) : handle(fatal[i], clean_up, SA_RESETHAND);
-    }
     return ok;
 }
