@@ -20,7 +20,7 @@ static bool explain_link(const cg_dataset *d, hid_t file, const char *path, cons
         return cg_fail(error, "%s: its links form a loop, or a chain of more than 16", d->name);
     if (H5Lget_info(file, path, &link, H5P_DEFAULT) < 0)
         return cg_fail(error, "%s: there is no such dataset; cgdist info lists the file's datasets", d->name);
-    if (link.type == H5L_TYPE_HARD || strstr(why, "version") ||
+    if (link.type == H5L_TYPE_HARD || cg_too_new(why) ||
         H5Lget_val(file, path, target, sizeof target - 1, H5P_DEFAULT) < 0) {
         d->handles->scope.failed = true; /* something is there, and it might be an array */
         return cg_cannot_open(d->name, why, error);

@@ -49,7 +49,7 @@ bool cg_conclude(cg_scope *scope, const char *name, const char *doing, cg_error 
 }
 
 bool cg_cannot_open(const char *name, const char *why, cg_error *error) {
-    if (!strstr(why, "version"))
+    if (!cg_too_new(why))
         return cg_fail(error, "cannot open %s, which may be truncated or damaged: %s", name, why);
     return cg_fail(error,
                    "cannot open %s (%s): it is damaged, or in a newer format than HDF5 %d.%d reads; build cgdist on a "

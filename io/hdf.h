@@ -33,6 +33,10 @@ bool cg_hand_over(cg_scope *inner, cg_scope *outer);
 /* Releases the scope and, if it failed, records "NAME: cannot DOING: why". */
 bool cg_conclude(cg_scope *scope, const char *name, const char *doing, cg_error *error);
 
+static inline bool cg_too_new(const char *why) {
+    return strstr(why, "version number");
+}
+
 /* For a file or a dataset that HDF5 would not open: records that, and whether it may be too new. */
 bool cg_cannot_open(const char *name, const char *why, cg_error *error);
 

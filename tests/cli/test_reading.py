@@ -207,11 +207,12 @@ def test_truncated_and_locked_files():
 
 def test_an_array_of_a_newer_format_is_not_passed_over():
     with h5py.File("a.h5", "w") as file:
-        file["old"], file["new"] = [1.0, 2.0], [3.0, 4.0]
+        file["old"], file["new"], file["link"] = [1.0, 2.0], [3.0, 4.0], h5py.SoftLink("/version")
         layout = bytes([3, 1]) + file["new"].id.get_offset().to_bytes(8, "little")
     Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(layout, bytes([99]) + layout[1:]))
     for name in ("a.h5", "a.h5:new"):
         refused("reduce", name, says=["/new", "newer format"])
+    refused("reduce", "a.h5:link", says="dangling")
     assert run("reduce", "a.h5:old")["sum"] == 3
     assert "newer format" in call("info", "a.h5").stdout
 
