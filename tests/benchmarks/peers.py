@@ -57,8 +57,8 @@ def report(*words, launcher=()):
     return json.loads(subprocess.check_output([*launcher, PROGRAM, *map(str, words), "--json", "-q"]))
 
 
-def compute(*words, repeats=3, **keywords):
-    return statistics.median(report(*words, **keywords)["seconds"]["compute"] for _ in range(repeats))
+def compute(*words, repeats=3):
+    return statistics.median(report(*words)["seconds"]["compute"] for _ in range(repeats))
 
 
 def generate(name, shape, *flags, pattern="random"):

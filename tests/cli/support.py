@@ -48,6 +48,18 @@ def succeed(*words, **env):
     return done.stdout
 
 
+def preloading(source):
+    """Compiles C, and gives the environment that puts its functions in place of the libraries'."""
+    Path("shim.c").write_text(source)
+    succeed("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "shim.c", "-o", "shim.so")
+    return {"LD_PRELOAD": str(Path("shim.so").resolve()), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+
+
+def a_rank_each(commands):
+    """One mpirun whose ranks each have words of their own."""
+    return ["mpirun", *[word for words in commands for word in (":", "-n", "1", *words)][1:]]
+
+
 def call(*args, status=0, env=None, timeout=300, preexec_fn=None, **where):
     done = execute(command(*args, **where), env, timeout, preexec_fn=preexec_fn)
     assert done.returncode == status, done.stdout + done.stderr

@@ -7,7 +7,21 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import PROGRAM, ROOT, STRICT, assert_same, command, execute, load, random, result, save, succeed, wait_for
+from support import (
+    PROGRAM,
+    ROOT,
+    STRICT,
+    a_rank_each,
+    assert_same,
+    command,
+    execute,
+    load,
+    random,
+    result,
+    save,
+    succeed,
+    wait_for,
+)
 
 pytestmark = pytest.mark.large
 IN_SANDBOX = "SLURM_SANDBOX" in os.environ
@@ -46,12 +60,10 @@ def test_ranks_with_unequal_numbers_of_threads():
 
 
 def test_ranks_that_see_different_files_under_one_name():
-    words = []
     for folder, chunks in [("one", (5, 8)), ("two", (10, 8))]:
         Path(folder).mkdir()
         save(f"{folder}/a.h5", random((10, 8)), chunks=chunks)
-        words += [":", "-n", "1", "-wdir", folder, *command("reduce", "a.h5")]
-    done = execute(["mpirun", *words[1:]])
+    done = execute(a_rank_each(["-wdir", folder, *command("reduce", "a.h5")] for folder in ("one", "two")))
     assert done.returncode == 2 and "not the same on all ranks" in done.stderr
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import ROOT, assert_same, call, command, execute, load, random, refused, result, run, save
+from support import ROOT, assert_same, call, command, execute, load, preloading, random, refused, result, run, save
 
 CORPUS = Path(os.environ.get("CGDIST_CORPUS", ROOT.parent / "shared" / "corpus"))
 MANIFEST = CORPUS / "manifest.tsv"
@@ -218,12 +218,10 @@ def test_an_array_of_a_newer_format_is_not_passed_over():
 
 
 def test_a_read_only_folder_on_a_file_system_without_locks():
-    Path("no_locks.c").write_text("#include <errno.h>\nint flock(int f, int o) { errno = ENOLCK; return -1; }\n")
-    assert execute(["cc", "-shared", "-fPIC", "no_locks.c", "-o", "no_locks.so"]).returncode == 0
+    env = preloading("#include <errno.h>\nint flock(int f, int o) { errno = ENOLCK; return -1; }\n")
     Path("in").mkdir()
     save("in/a.h5", [1, 2])
     Path("in").chmod(0o555)
-    env = {"LD_PRELOAD": str(Path("no_locks.so").resolve()), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
     assert read("in/a.h5", env=env).tolist() == [1, 2]
 
 

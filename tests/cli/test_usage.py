@@ -7,7 +7,7 @@ import shlex
 import h5py
 import numpy as np
 import pytest
-from support import call, command, execute, has_gpu, load, random, refused, run, save, snapshot
+from support import a_rank_each, call, command, execute, has_gpu, load, random, refused, run, save, snapshot
 
 COMMANDS = "jacobi gauss-seidel solve add sub mul div matmul reduce diff plot gen info devices bench".split()
 
@@ -191,12 +191,8 @@ def test_gpus_are_shared_out_and_waste_is_noticed():
     ]
 
     def log_with(*visible):
-        words = [
-            word
-            for v in visible
-            for word in [":", "-n", "1", "env", f"CUDA_VISIBLE_DEVICES={v}", *command("devices", "-v", strict=True)]
-        ]
-        return execute(["mpirun", *words[1:]], {"CGDIST_STRICT_AWARE": "1"}).stderr
+        ranks = [["env", f"CUDA_VISIBLE_DEVICES={v}", *command("devices", "-v", strict=True)] for v in visible]
+        return execute(a_rank_each(ranks), {"CGDIST_STRICT_AWARE": "1"}).stderr
 
     assert "another on its node is idle" in log_with("0", "0", "1,2")
     assert "1 of 2 ranks have no GPU" in log_with("0", "")

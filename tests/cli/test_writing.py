@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import call, command, execute, load, random, refused, run, save, succeed, wait_for
+from support import call, command, execute, load, preloading, random, refused, run, save, wait_for
 
 
 def with_coordinates(name="a.h5", units="K"):
@@ -139,9 +139,8 @@ int MPI_Init_thread(int *argc, char ***argv, int wanted, int *given) {
 
 @pytest.mark.large
 def test_signals_that_are_taken_while_mpi_starts_are_taken_back(monkeypatch):
-    Path("thief.c").write_text(THIEF)
-    succeed("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "thief.c", "-o", "thief.so")
-    monkeypatch.setenv("LD_PRELOAD", "./thief.so")
+    for name, value in preloading(THIEF).items():
+        monkeypatch.setenv(name, value)
     process = start_long_write("--shape", "30000,3000", wrapper=["nohup"])
     process.send_signal(signal.SIGHUP)
     process.send_signal(signal.SIGUSR1)
