@@ -13,17 +13,29 @@
 static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
 
-/* A process that no launcher has told of its peers needs no daemon, network or list of OpenCL devices, and starts ten
- * times as fast without them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could
- * say what is wrong. */
+/* A process that no launcher has told of its peers needs no daemon, network or list of devices, and starts ten times as
+ * fast without them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could say what
+ * is wrong. It makes no session folder: Open MPI 4 gives all lone runs the same one, and a run that ends would remove
+ * it from under one that starts. */
 static bool prepare_lone_start(void) {
 #ifdef OPEN_MPI
-    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
-        return setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) == 0 && setenv("OMPI_MCA_pml", "ob1", 1) == 0 &&
-               setenv("OMPI_MCA_btl", "self", 1) == 0 && setenv("HWLOC_COMPONENTS", "-opencl,-gl", 0) == 0 &&
-               unsetenv("SLURM_STEP_ID") == 0 && unsetenv("SLURM_NODELIST") == 0;
-#endif
+    static const struct {
+        const char *name, *value;
+        bool overrides;
+    } settings[] = {{"OMPI_MCA_ess_singleton_isolated", "1", false},
+                    {"OMPI_MCA_orte_create_session_dirs", "0", false},
+                    {"OMPI_MCA_pml", "ob1", true},
+                    {"OMPI_MCA_btl", "self", true},
+                    {"HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", false}};
+    if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"))
+        return true;
+    for (int i = 0; i < CG_COUNT(settings); i++)
+        if (setenv(settings[i].name, settings[i].value, settings[i].overrides) != 0)
+            return false;
+    return unsetenv("SLURM_STEP_ID") == 0 && unsetenv("SLURM_NODELIST") == 0;
+#else
     return true;
+#endif
 }
 
 int cg_mpi_start(void) {

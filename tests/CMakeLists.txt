@@ -14,6 +14,8 @@ function(cgdist_test name)
         list(POP_FRONT test_COMMAND program)
         list(PREPEND test_COMMAND ${mpi_env} ${MPIEXEC_EXECUTABLE} -n ${test_RANKS} $<TARGET_FILE:${program}>)
     endif()
+    # Tests that start mpirun at the same moment must not share its session folder.
+    list(APPEND test_ENV OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/sessions/${name})
     add_test(NAME ${name} COMMAND ${test_COMMAND})
     set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT "${test_ENV}"
                          LABELS "${test_LABEL}")

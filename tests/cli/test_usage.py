@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -164,6 +165,13 @@ def test_gen():
     a, b, c = load("a.h5"), load("b.h5"), load("c.h5")
     assert (a.ravel() == b).all() and c.dtype == "f4" and abs(np.corrcoef(b, c)[0, 1]) < 0.02
     assert 0 <= a.min() and a.max() < 1 and abs(a.mean() - 0.5) < 0.01
+
+
+def test_lone_runs_share_no_session_folder(monkeypatch):
+    """They would race to make and remove it. Here no folder can be made, so a run that needs one always fails."""
+    Path("a-file").touch()
+    monkeypatch.delenv("OMPI_MCA_orte_tmpdir_base")
+    assert run("reduce", save("a.h5", [1, 2]), env={"TMPDIR": str(Path("a-file").resolve())})["sum"] == 3
 
 
 def test_a_launcher_that_does_not_match_is_refused():
