@@ -153,7 +153,7 @@ static bool plan(product *p) {
     for (int64_t most_depth = cg_min(p->k, longest);;) {
         const int64_t widest = cg_max(p->rows, p->columns);
         p->depth = cg_min(most_depth, cg_max(PANEL_BYTES / p->size / widest / 32 * 32, 256));
-        p->out_rows = cg_clamp(cg_tile_bytes(job) / p->size / cg_max(p->columns, 1), 1, p->rows);
+        p->out_rows = cg_clamp(cg_tile_bytes(job) / p->size / p->columns, 1, p->rows);
         const bool sensible =
             p->rows * p->columns * p->size <= 2 * BLOCK_BYTES && panel_size(p) * p->size <= 2 * PANEL_BYTES;
         if ((sensible && bytes_needed(p) <= cg_job_memory(job)) || (widest == 1 && p->depth == 1))

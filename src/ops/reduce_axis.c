@@ -119,8 +119,12 @@ static bool samples_parts(const reduction *r) {
     return r->job->report->check == CGDIST_CHECK_SAMPLE && r->length > SAMPLE_VALUES;
 }
 
-static void download_records(const reduction *r, int64_t bytes) {
-    cg_copy(r->job->device, CG_MAIN, r->records.host, r->records.device, bytes);
+static int64_t record_bytes(const reduction *r, const cg_box *results) {
+    return cg_box_size(results) * cg_record_words(r->kind) * (int64_t)sizeof(double);
+}
+
+static void download_records(const reduction *r, const cg_box *results) {
+    cg_copy(r->job->device, CG_MAIN, r->records.host, r->records.device, record_bytes(r, results));
     cg_sync_stream(r->job->device, CG_MAIN);
 }
 
@@ -135,8 +139,10 @@ static void check_parts(const reduction *r, const cg_box *results, int64_t step,
         cg_box one = cg_box_empty(results->axes);
         for (int a = 0; mine && a < one.axes; a++)
             one.count[a] = 1;
-        if (mine)
+        if (mine) {
             cg_box_index(results, i, one.start);
+            download_records(r, results);
+        }
         add_carefully(r, &one, length);
         if (!mine || !cg_ok(job->error) || is_spoilt(r, record_at(r, i)))
             continue;
@@ -152,9 +158,8 @@ static void check_parts(const reduction *r, const cg_box *results, int64_t step,
 
 static void accumulate(reduction *r, const cg_box *results, int64_t step) {
     cg_job *job = r->job;
-    const int64_t count = cg_box_size(results), bytes = count * cg_record_words(r->kind) * (int64_t)sizeof(double);
-    const int64_t pieces = cg_ceil_div(r->length, r->piece);
-    cg_zero(job->device, CG_MAIN, r->records.device, bytes);
+    const int64_t count = cg_box_size(results), pieces = cg_ceil_div(r->length, r->piece);
+    cg_zero(job->device, CG_MAIN, r->records.device, record_bytes(r, results));
     for (int64_t p = 0;
          p < pieces + 2 && cg_job_step(job, ((double)step + (double)p / (double)(pieces + 2)) / (double)r->plan.steps);
          p++) {
@@ -162,7 +167,6 @@ static void accumulate(reduction *r, const cg_box *results, int64_t step) {
         if (p >= 2 && count > 0)
             cg_stream_await(job, slot);
         if (samples_parts(r) && p == cg_ceil_div(SAMPLE_VALUES, r->piece)) {
-            download_records(r, bytes);
             cg_job_phase(job, CG_CHECK);
             check_parts(r, results, step, cg_min(p * r->piece, r->length));
             cg_job_phase(job, CG_OTHER);
@@ -184,7 +188,7 @@ static void accumulate(reduction *r, const cg_box *results, int64_t step) {
         cg_stream_mark(job, CG_MAIN, slot, false);
         cg_stream_mark_done(job, CG_MAIN, slot);
     }
-    download_records(r, bytes);
+    download_records(r, results);
 }
 
 /* The next block of results, from number *next on, that has a spoilt record; an empty box when there is none. */
@@ -207,12 +211,13 @@ static void finish_tile(reduction *r, const cg_box *results) {
     bool spoilt = false;
     cg_result_wait(job);
     cg_job_phase(job, CG_COMPUTE);
-#pragma omp parallel for num_threads(count > 4096 ? job->device->threads : 1) reduction(min : overflow)
+#pragma omp parallel if (count > 4096) num_threads(job->device->threads)
+#pragma omp for reduction(min : overflow) reduction(|| : spoilt)
     for (int64_t i = 0; i < count; i++)
-        if (!is_spoilt(r, record_at(r, i)) && !store_record(r, record_at(r, i), i))
+        if (is_spoilt(r, record_at(r, i)))
+            spoilt = true;
+        else if (!store_record(r, record_at(r, i), i))
             overflow = cg_min(overflow, i);
-    for (int64_t i = 0; i < count && !spoilt; i++)
-        spoilt = is_spoilt(r, record_at(r, i));
     if (overflow < count)
         overflowed(r, results, overflow);
     cg_tile_shape(spoilt ? results : &job->output.whole, NULL, r->stats_count, tile);
