@@ -8,33 +8,50 @@ namespace {
 
 constexpr int threads = 256;
 
+// In place of DIMS: one kernel for 2D and 3D. General problems take such kernels, since those that know their arguments
+// need more registers and are slower. So do two rare tasks, whose loops would put a copy of them in local memory.
+constexpr int any_dims = 0;
+template <cg_task TASK, cg_form FORM, int DIMS>
+constexpr int dims_for = FORM == CG_GENERAL || TASK == CG_COARSEN || TASK == CG_FLUX ? any_dims : DIMS;
+
 // Lines are counted through the first two axes.
 template <int DIMS>
 __device__ __forceinline__ void line_index(const cg_cells_args &a, unsigned line, int64_t &i, int64_t &j) {
-    const unsigned per_row = DIMS == 2 ? 1 : unsigned(a.end[1] - a.begin[1]);
-    i = a.begin[0] + line / per_row;
-    j = a.begin[1] + line % per_row;
+    const bool flat = (DIMS == any_dims ? a.op.grid.dims : DIMS) == 2;
+    const unsigned per_row = unsigned(a.end[1] - a.begin[1]), row = flat ? line : line / per_row;
+    i = a.begin[0] + row;
+    j = a.begin[1] + (flat ? 0 : line - row * per_row);
 }
 
 // A warp whose cells all lie on no face runs code without the tests for one.
-template <cg_task TASK, cg_form FORM, int DIMS>
-__device__ __forceinline__ double do_cell(const cg_cells_args &a, int64_t i, int64_t j, int64_t k) {
-    __builtin_assume(a.op.grid.dims == DIMS);
-    if (cg_always_f64(TASK, FORM))
-        __builtin_assume(a.type == CGDIST_F64);
+template <cg_task TASK, cg_form FORM>
+__device__ __forceinline__ double do_cell_in_warp(const cg_cells_args &a, int64_t i, int64_t j, int64_t k) {
     const bool inner = cg_line_is_inner(TASK, &a, i, j) && k > 0 && k < cg_task_grid(TASK, &a)->n[2] - 1;
     if (!__all_sync(__activemask(), inner))
         return cg_do_cell(TASK, FORM, &a, i, j, k, false);
     return cg_do_cell(TASK, FORM, &a, i, j, k, true);
 }
 
+// What a kernel knows of its arguments goes into a copy, since nvcc draws nothing from an assumption about them.
+template <cg_task TASK, cg_form FORM, int DIMS>
+__device__ __forceinline__ double do_cell(const cg_cells_args &a, int64_t i, int64_t j, int64_t k) {
+    if constexpr (DIMS == any_dims) {
+        return do_cell_in_warp<TASK, FORM>(a, i, j, k);
+    } else {
+        cg_cells_args known = a;
+        known.op.grid.dims = DIMS;
+        if (cg_always_f64(TASK, FORM))
+            known.type = CGDIST_F64;
+        return do_cell_in_warp<TASK, FORM>(known, i, j, k);
+    }
+}
+
 // A lane's share of a norm of the plain problem, in a line inside the grid. Its loads do not wait for one another;
 // the cells at the line's ends are not free, and are left out.
 template <cg_task TASK, cgdist_dtype TYPE, int DIMS>
-__device__ __forceinline__ double plain_lane(const cg_cells_args &a, int64_t i, int64_t j, int64_t first, int begin,
-                                             int end) {
-    __builtin_assume(a.op.grid.dims == DIMS);
-    __builtin_assume(a.type == TYPE);
+__device__ __forceinline__ double plain_lane(cg_cells_args a, int64_t i, int64_t j, int64_t first, int begin, int end) {
+    a.op.grid.dims = DIMS;
+    a.type = TYPE;
     __builtin_assume(a.u != nullptr);
     double sum = 0;
 #pragma unroll 4
@@ -99,13 +116,14 @@ using Kernel = void (*)(cg_cells_args, unsigned, unsigned);
 template <int DIMS> Kernel kernel_for(const cg_cells_args &a) {
     const cg_form form = a.op.form;
     switch (a.task) {
-#define CG_MAP(task)                                                     \
-    case task:                                                           \
-        return form == CG_PLAIN     ? map_kernel<task, CG_PLAIN, DIMS>   \
-               : form == CG_GENERAL ? map_kernel<task, CG_GENERAL, DIMS> \
-                                    : map_kernel<task, CG_STORED, DIMS>;
+#define CG_FOR(kernel, task, form) kernel<task, form, dims_for<task, form, DIMS>>
+#define CG_MAP(task)                                                       \
+    case task:                                                             \
+        return form == CG_PLAIN     ? CG_FOR(map_kernel, task, CG_PLAIN)   \
+               : form == CG_GENERAL ? CG_FOR(map_kernel, task, CG_GENERAL) \
+                                    : CG_FOR(map_kernel, task, CG_STORED);
 #define CG_SUM(task) \
-    case task: return form == CG_PLAIN ? sum_kernel<task, CG_PLAIN, DIMS> : sum_kernel<task, CG_GENERAL, DIMS>;
+    case task: return form == CG_PLAIN ? CG_FOR(sum_kernel, task, CG_PLAIN) : CG_FOR(sum_kernel, task, CG_GENERAL);
         CG_MAP_TASKS(CG_MAP)
         CG_SUM_TASKS(CG_SUM)
     }

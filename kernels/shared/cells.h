@@ -63,6 +63,26 @@ CG_INLINE bool cg_child_of(const cg_cells_args *a, const cg_cell *parent, int ch
     return exists;
 }
 
+CG_INLINE void cg_add_child(const cg_cells_args *a, cg_form form, const cg_cell *parent, int child, double *sum) {
+    cg_cell fine;
+    if (cg_child_of(a, parent, child, &fine))
+        *sum += cg_free_balance(a, form, &fine, NULL).residual;
+}
+
+/* The sum of the children's residuals. The code for a general cell on a face is too long to have eight times. */
+CG_INLINE double cg_restrict(const cg_cells_args *a, cg_form form, const cg_cell *parent) {
+    double sum = 0;
+    if (form == CG_GENERAL && !parent->inner) {
+        for (int child = 0; child < 8; child++)
+            cg_add_child(a, form, parent, child, &sum);
+        return sum;
+    }
+    CG_UNROLL
+    for (int child = 0; child < 8; child++)
+        cg_add_child(a, form, parent, child, &sum);
+    return sum;
+}
+
 /* The conductance from a free cell to a free neighbour; what leads to anything else is added to *anchor. */
 CG_INLINE double cg_free_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int side,
                               double *anchor) {
@@ -185,17 +205,7 @@ CG_INLINE double cg_do_cell(cg_task task, cg_form form, const cg_cells_args *a, 
     case CG_RELAX: cg_relax(a, form, &cell); return 0;
     case CG_RESIDUAL: out[at] = a->scale * cg_free_balance(a, form, &cell, NULL).residual; return 0;
     case CG_DIRECTION: out[at] = a->p[at] + a->factor * out[at]; return 0;
-    case CG_RESTRICT: { /* out = the sum of the children's residuals */
-        double sum = 0;
-        CG_UNROLL
-        for (int child = 0; child < 8; child++) {
-            cg_cell fine;
-            if (cg_child_of(a, &cell, child, &fine))
-                sum += cg_free_balance(a, form, &fine, NULL).residual;
-        }
-        out[at] = sum;
-        return 0;
-    }
+    case CG_RESTRICT: out[at] = cg_restrict(a, form, &cell); return 0;
     case CG_PROLONG: /* out += the parent's p */
         if (cg_state_of(op, form, &cell) == CG_FREE)
             out[at] += a->p[cg_cell_at(&a->coarse.grid, i >> a->shift[0], j >> a->shift[1], k >> a->shift[2]).at];
