@@ -13,6 +13,8 @@
 /* Marks a function that the CPU and the CUDA kernels share, so that both round alike. */
 #ifdef __CUDACC__
 #define CG_INLINE static __host__ __device__ __forceinline__
+#elif defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__) /* forced inlining would be most of the build's time */
+#define CG_INLINE static inline
 #else
 #define CG_INLINE static inline __attribute__((always_inline))
 #endif

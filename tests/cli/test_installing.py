@@ -70,8 +70,10 @@ def test_from_a_git_url():
         ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "all"],
     ):
         succeed("git", "-C", "origin", *words)
-    build(ROOT / "examples", "fetched", f"-DCGDIST_GIT={Path('origin').resolve().as_uri()}", "-DCGDIST_CUDA=OFF")
+    url = Path("origin").resolve().as_uri()
+    succeed("cmake", "-S", ROOT / "examples", "-B", "fetched", f"-DCGDIST_GIT={url}", "-DCGDIST_CUDA=OFF")
     assert "-O3" in next(Path("fetched").rglob("cgdist_cpu.dir/flags.make")).read_text()
+    build(ROOT / "examples", "fetched", "-DCMAKE_BUILD_TYPE=Debug")  # which compiles several times as fast
     run_example("fetched/heat")
     succeed("cmake", "--install", "fetched", "--prefix", Path("prefix").resolve())
     shutil.rmtree("fetched")
