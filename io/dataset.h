@@ -19,6 +19,7 @@ typedef struct {
     bool scalar;
     cg_decoding decoding;
     int64_t chunk[CGDIST_MAX_AXES]; /* zeros unless chunked */
+    bool compressed;                /* by any filter but shuffle and the checksum */
     bool column_major;
     char *units; /* or NULL */
     /* An integer netCDF variable with no missing-value attribute is an integer unless it holds this default fill. */

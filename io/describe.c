@@ -164,6 +164,7 @@ static void describe_layout(cg_dataset *d) {
         H5Z_filter_t filter =
             (H5Z_filter_t)cg_try(s, H5Pget_filter2(h->creation, (unsigned)f, NULL, &count, NULL, 0, NULL, NULL));
         cg_append_filter(h->filters, sizeof h->filters, filter);
+        d->compressed |= filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32;
         h->own_chunks &= filter == H5Z_FILTER_DEFLATE || filter == H5Z_FILTER_SHUFFLE || filter == CG_FILTER_LZF;
         if (h->own_chunks)
             h->filter[f] = filter;

@@ -185,48 +185,65 @@ static int64_t fetch_chunk(reading *r, const cg_box *chunk, uint32_t *skipped) {
     return (int64_t)size;
 }
 
-/* Undoes the filters, from one buffer to the other and back, and leaves the chunk in the first. */
-static bool unfilter(reading *r, int64_t size, int64_t whole, uint32_t skipped) {
-    const struct cg_handles *h = r->dataset->handles;
+/* Gives the size of the result, or -1. */
+static int64_t undo_filter(const cg_dataset *d, int f, const void *from, int64_t size, void *to, int64_t capacity) {
+    const H5Z_filter_t filter = d->handles->filter[f];
+    if (filter != H5Z_FILTER_SHUFFLE)
+        return (filter == CG_FILTER_LZF ? cg_lzf_decode : cg_inflate)(from, size, to, capacity);
+    if (size > capacity)
+        return -1;
+    cg_shuffle(from, size, to, cg_kind_size(d->decoding.kind), true);
+    return size;
+}
+
+/* Undoes the filters, from one buffer to the other and back. The chunk ends in `place`, or else in the first buffer. */
+static bool unfilter(reading *r, int64_t size, int64_t whole, uint32_t skipped, void *place) {
     struct cg_workspace *space = r->space;
-    for (int f = h->filter_count - 1; f >= 0 && size >= 0; f--) {
+    for (int f = r->dataset->handles->filter_count - 1; f >= 0 && size >= 0; f--) {
         if (skipped >> f & 1)
             continue;
+        if (f == 0 && place)
+            return undo_filter(r->dataset, f, space->buffer[0], size, place, whole) == whole;
         const int64_t capacity = cg_max(size, cg_deflate_bound(whole));
         void *from = space->buffer[0], *to = room(r, 1, capacity);
         if (!to)
             return false;
-        if (h->filter[f] == H5Z_FILTER_SHUFFLE)
-            cg_shuffle(from, size, to, cg_kind_size(r->dataset->decoding.kind), true);
-        else
-            size = (h->filter[f] == CG_FILTER_LZF ? cg_lzf_decode : cg_inflate)(from, size, to, capacity);
+        size = undo_filter(r->dataset, f, from, size, to, capacity);
         *space = (struct cg_workspace){.buffer = {to, from}, .capacity = {space->capacity[1], space->capacity[0]}};
     }
+    if (place && size == whole)
+        memcpy(place, space->buffer[0], (size_t)whole);
     return size == whole;
 }
 
 static void read_chunk(reading *r, const cg_box *piece) {
     const cg_dataset *d = r->dataset;
+    const cg_decoding decoding = stored_decoding(d);
     struct cg_workspace *space = r->space;
     cg_box chunk = cg_box_of(piece->axes, d->chunk);
     for (int a = 0; a < chunk.axes; a++)
         chunk.start[a] = piece->start[a] / d->chunk[a] * d->chunk[a];
     if (!space->holds_chunk || memcmp(space->chunk_start, chunk.start, sizeof chunk.start) != 0) {
         uint32_t skipped = 0;
-        int64_t size = fetch_chunk(r, &chunk, &skipped);
+        const int64_t size = fetch_chunk(r, &chunk, &skipped), value_size = cg_kind_size(decoding.kind);
         if (size == 0) {
             read_through_hdf5(r, piece);
             return;
         }
-        if (!unfilter(r, size, cg_box_size(&chunk) * cg_kind_size(d->decoding.kind), skipped)) {
+        /* A chunk that is wanted whole, as it is and in one run, is decompressed straight to its place. */
+        const bool straight =
+            cg_decoding_is_copy(&decoding, r->type) && cg_runs_of(piece, &chunk, r->box).length == cg_box_size(&chunk);
+        void *place = straight ? (char *)r->out + cg_box_offset(r->box, chunk.start) * value_size : NULL;
+        if (!unfilter(r, size, cg_box_size(&chunk) * value_size, skipped, place)) {
             cg_fail(&r->error, "%s: the chunk at %s is damaged: it fails its checksum or does not decompress", d->name,
                     cg_index_text(chunk.axes, chunk.start).text);
             return;
         }
+        if (straight)
+            return;
         space->holds_chunk = true;
         memcpy(space->chunk_start, chunk.start, sizeof chunk.start);
     }
-    const cg_decoding decoding = stored_decoding(d);
     cg_decode_box(&decoding, piece, space->buffer[0], &chunk, r->type, r->out, r->box, &r->misfit);
 }
 

@@ -170,7 +170,7 @@ static void look_for_default_fill(cgdist_context *c, cg_dataset *d) {
 
 /* Each rank opens the file for itself; on a node's own disk, the same name may be another file. */
 static void check_same_everywhere(cgdist_context *c, const cg_dataset *d) {
-    uint64_t hash = cg_mix((uint64_t)d->decoding.kind << 1 | d->may_hold_default_fill);
+    uint64_t hash = cg_mix((uint64_t)d->decoding.kind << 2 | (uint64_t)d->compressed << 1 | d->may_hold_default_fill);
     for (int a = 0; a < d->whole.axes; a++)
         hash = cg_random_bits(cg_random_bits(hash, (uint64_t)d->whole.count[a]), (uint64_t)d->chunk[a]);
     int64_t both[2] = {(int64_t)hash, (int64_t)~hash};

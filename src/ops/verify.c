@@ -2,10 +2,17 @@
 #include "check/serial.h"
 
 #define FULL_CHECK_OPERATIONS 1e9
+#define DECOMPRESSION_OPERATIONS 10 /* for each byte that comes out */
 enum { EXTRA_SAMPLES = 2 };
 
 cgdist_check cg_choose_check(cg_job *job, double operations) {
     cgdist_check mode = job->options.check;
+    for (int i = 0; i < job->input_count; i++) {
+        const cg_dataset *d = job->inputs[i]->dataset;
+        if (d && d->compressed)
+            operations +=
+                DECOMPRESSION_OPERATIONS * (double)cg_box_size(&d->whole) * (double)cg_kind_size(d->decoding.kind);
+    }
     if (mode == CGDIST_CHECK_AUTO)
         mode = operations <= FULL_CHECK_OPERATIONS ? CGDIST_CHECK_FULL : CGDIST_CHECK_SAMPLE;
     job->report->check_passed = mode != CGDIST_CHECK_OFF && !job->options.dry_run;

@@ -4,7 +4,8 @@
 
 #include "ops/job.h"
 
-/* Settles the mode by how many operations a full check would take, and notes it in the report. */
+/* Settles the mode by how many operations a full check would take, and notes it in the report. To those given, it adds
+ * the ones for decompressing the inputs again. */
 cgdist_check cg_choose_check(cg_job *job, double operations);
 
 typedef struct {

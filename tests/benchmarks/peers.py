@@ -170,8 +170,9 @@ def gzip():
         for shuffle in (False, True):
             with h5py.File("z.h5", "w") as file:
                 file.create_dataset("a", data=values[:6000], chunks=(400, 400), compression=1, shuffle=shuffle)
-            ours = whole(PROGRAM, "reduce", "z.h5", "--device", "cpu", "--check", "sample")
-            show(f"reduce, {kind}, {'shuffle+' * shuffle}gzip", ours, "h5py + NumPy", whole(sys.executable, "-c", peer))
+            sides = [PROGRAM, "reduce", "z.h5", "--device", "cpu"], [sys.executable, "-c", peer]
+            ours, theirs = np.min([[whole(*words, repeats=1) for words in sides] for _ in range(9)], axis=0)
+            show(f"reduce, {kind}, {'shuffle+' * shuffle}gzip", ours, "h5py + NumPy", theirs)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import math
 import os
 import resource
 import shutil
+import zlib
 from pathlib import Path
 
 import h5py
@@ -94,6 +95,32 @@ def test_chunks_that_straddle_ranks_are_read_and_written_back(ranks):
             5,
             True,
         )
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "lzf"}, {"compression": 1, "shuffle": True}])
+def test_chunks_of_whole_rows(options):
+    """These go straight to their place. LZF leaves the noisy ones as they are, and the last is cut short."""
+    a = random((53, 6, 7))
+    a[:20] = a[:20].round()
+    for ranks in (1, 2):
+        assert_same(read(save("a.h5", a, chunks=(5, 6, 7), **options), ranks=ranks), a)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("count", [39, 41, 4000])
+def test_a_chunk_that_decompresses_to_the_wrong_size(count, shuffle):
+    with h5py.File(save("a.h5", np.ones(80), chunks=(40,), compression=1, shuffle=shuffle), "r+") as file:
+        file["a"].id.write_direct_chunk((40,), zlib.compress(bytes(8 * count)))
+    refused("reduce", "a.h5", says="damaged")
+
+
+def test_the_default_check_counts_decompression():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("plain", (4000, 4000), "f8", chunks=True, shuffle=True)
+        file.create_dataset("gzip", (4000, 4000), "f8", compression="gzip")
+        file.create_dataset("small", (2000, 2000), "f8", compression="gzip")
+    modes = [run("reduce", f"a.h5:{name}")["check"]["mode"] for name in ("plain", "gzip", "small")]
+    assert modes == ["full", "sample", "full"]
 
 
 def test_values_that_were_never_written():
