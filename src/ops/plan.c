@@ -63,7 +63,10 @@ cg_plan cg_plan_stream(cg_job *job, const cg_box *whole, int64_t bytes) {
     }
     /* A tile grows to a chunk for each thread, within reason, so that they all have one to decompress. */
     const int64_t most = 256 * CG_MIB / 8, threads = job->context->least_threads;
-    const int64_t wanted = cg_max(cg_tile_bytes(job) / 8, cg_min(cg_box_size(&grain) * threads, most));
+    /* With one thread and no file to write, one chunk of fair size is best: it is decompressed in place. */
+    const bool by_chunk =
+        threads == 1 && !job->context->gpu && !job->options.output && cg_box_size(&grain) >= 64 * CG_KIB;
+    const int64_t wanted = cg_max(by_chunk ? 0 : cg_tile_bytes(job) / 8, cg_min(cg_box_size(&grain) * threads, most));
     bytes += cg_result_bytes(job);
     const int64_t budget = cg_min(wanted, cg_job_memory(job) / bytes);
     int64_t tile[CGDIST_MAX_AXES];
