@@ -169,6 +169,8 @@ def test_gen():
 
 def test_lone_runs_share_no_session_folder(monkeypatch):
     """They would race to make and remove it. Here no folder can be made, so a run that needs one always fails."""
+    if ") 4." not in execute(["mpirun", "--version"]).stdout:
+        pytest.skip("needs Open MPI 4; later ones give each lone run a folder of its own")
     Path("a-file").touch()
     monkeypatch.delenv("OMPI_MCA_orte_tmpdir_base")
     assert run("reduce", save("a.h5", [1, 2]), env={"TMPDIR": str(Path("a-file").resolve())})["sum"] == 3
