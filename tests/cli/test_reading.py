@@ -106,6 +106,13 @@ def test_chunks_of_whole_rows(options):
         assert_same(read(save("a.h5", a, chunks=(5, 6, 7), **options), ranks=ranks), a)
 
 
+def test_large_chunks_are_reduced_one_by_one_on_one_thread():
+    a = random((600, 700))
+    save("a.h5", a, chunks=(256, 256), compression=1)
+    report = run("reduce", "a.h5", env={"OMP_NUM_THREADS": "1"})
+    assert (report["plan"]["steps"], report["sum"], report["max"]) == (9, math.fsum(a.flat), a.max())
+
+
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("count", [39, 41, 4000])
 def test_a_chunk_that_decompresses_to_the_wrong_size(count, shuffle):
