@@ -6,7 +6,11 @@ cgdist_objects(cgdist_strict tests/strict/*.c)
 add_executable(cgdist-strict $<TARGET_OBJECTS:cgdist_cli>)
 target_link_libraries(cgdist-strict PRIVATE cgdist_core cgdist_strict)
 
+add_executable(need-gpu need_gpu.c)
+target_link_libraries(need-gpu PRIVATE cgdist cgdist_flags)
+
 set(mpi_env ${CMAKE_CURRENT_SOURCE_DIR}/mpi-env)
+set(missing ${CMAKE_CURRENT_SOURCE_DIR}/missing)
 
 function(cgdist_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS;LABEL;CORES" "COMMAND;ENV")
@@ -33,6 +37,8 @@ function(cgdist_test_program name)
     target_link_libraries(${name} PRIVATE cgdist_core ${program_LINK} ${CMOCKA_LIBRARY})
 endfunction()
 
+cgdist_test(required_names LABEL gpu COMMAND ${missing})
+
 # A Python that has what the command-line tests need, which is often the system's and not the first on the PATH.
 foreach(candidate IN ITEMS python3 /usr/bin/python3)
     if(NOT python)
@@ -53,11 +59,12 @@ if(python)
                 COMMAND ${mpi_env} ${python} -m pytest -q -rs -n ${workers} -p no:cacheprovider ${selection}
                         ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 else()
-    cgdist_test(command_line COMMAND sh -c "echo 'needs Python with h5py, pytest, pytest-xdist and scipy'; exit 77")
+    cgdist_test(command_line COMMAND ${missing} python "needs Python with h5py, pytest, pytest-xdist and scipy")
 endif()
 
 if(NOT CMOCKA_INCLUDE OR NOT CMOCKA_LIBRARY)
-    cgdist_test(unit COMMAND sh -c "echo 'needs cmocka'; exit 77")
+    cgdist_test(unit COMMAND ${missing} cmocka "needs cmocka")
+    cgdist_test(unit_gpu LABEL gpu COMMAND ${missing} gpu "needs cmocka")
     return()
 endif()
 
@@ -69,8 +76,8 @@ target_sources(test_parsers PRIVATE ../src/cli/arguments.c ../src/cli/table.c)
 
 cgdist_test_program(test_api SOURCES ranks/test_api.c ranks/cases.c LINK cgdist_gpu)
 cgdist_test_program(test_faults SOURCES ranks/test_faults.c ranks/cases.c LINK cgdist_strict)
-cgdist_test_program(test_same_bits SOURCES ranks/test_same_bits.c ranks/cases.c LINK cgdist_gpu)
-cgdist_test_program(test_same_bits_strict SOURCES ranks/test_same_bits.c ranks/cases.c LINK cgdist_strict)
+cgdist_test_program(test_same_bits SOURCES ranks/test_same_bits.c ranks/cases.c ranks/released.c LINK cgdist_gpu)
+cgdist_test_program(test_same_bits_strict SOURCES ranks/test_same_bits.c ranks/cases.c ranks/released.c LINK cgdist_strict)
 set_target_properties(test_api test_same_bits PROPERTIES LINKER_LANGUAGE C)
 
 cgdist_test(api RANKS 3 COMMAND test_api)

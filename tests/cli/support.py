@@ -1,6 +1,7 @@
 """Running the program, and making and reading small files."""
 
 import functools
+import importlib.util
 import json
 import os
 import subprocess
@@ -130,9 +131,28 @@ def ranks_of(launcher):
     ]
 
 
+def missing(name, why):
+    """Skips the test, or fails it if CGDIST_REQUIRE lists `name`."""
+    pytest.fail(execute([ROOT / "tests" / "missing", name, why]).stdout)
+
+
+def need_module(name):
+    if not importlib.util.find_spec(name):
+        missing("python", f"needs the module {name}")
+    return importlib.import_module(name)
+
+
 @functools.cache
-def has_gpu(transport="staged"):
-    return execute(command("devices", "--transport", transport, device="gpu")).returncode == 0
+def _try_gpu(transport):
+    words = [BUILD / "tests" / "need-gpu", transport]
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, check=False)
+
+
+def need_gpu(transport="staged"):
+    done = _try_gpu(transport)
+    if done.returncode == SKIPPED:
+        pytest.skip(done.stdout)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def random(shape, dtype="f8", seed=0):

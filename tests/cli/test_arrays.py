@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import assert_same, call, has_gpu, random, refused, result, run, save
+from support import assert_same, call, need_gpu, random, refused, result, run, save
 
 OPERATORS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
 
@@ -223,16 +223,14 @@ def test_diff():
     ],
 )
 def test_gpu_files_equal_cpu_files(words, ranks, transport):
-    if not has_gpu("cuda-aware" if transport == "cuda-aware" else "staged"):
-        pytest.skip(f"needs a GPU, and an MPI for --transport {transport}")
+    need_gpu(transport)
     save("a.h5", random((301, 517)))
     assert_same(result(*words.split(), "--transport", transport, ranks=ranks, device="gpu"), result(*words.split()))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_cublas_stays_within_the_bound(dtype):
-    if not has_gpu():
-        pytest.skip("needs a GPU")
+    need_gpu()
     a = random((301, 517), dtype)
     actual = result("matmul", save("a.h5", a), "a.h5", "--trans-a", "--kernel", "blas", "--memory", "2M", device="gpu")
     np.testing.assert_allclose(actual, a.T.astype("f8") @ a, atol=301 * 400 * np.finfo(dtype).eps)

@@ -16,8 +16,8 @@ from support import (
     assert_same,
     call,
     command,
-    has_gpu,
     load,
+    need_gpu,
     random,
     ranks_of,
     refused,
@@ -35,8 +35,8 @@ CHECKPOINT = ["--checkpoint", "c.h5"]
     "words", ["jacobi u.h5 --rhs 1", "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0", "solve u.h5 --rhs u.h5"]
 )
 def test_resuming_elsewhere_gives_the_bits_of_an_unbroken_run(words, first):
-    if "device" in first and not has_gpu():
-        pytest.skip("needs a GPU")
+    if "device" in first:
+        need_gpu()
     save("u.h5", random((37, 29)))
     whole = run(*words.split(), "-o", "whole.h5")
     call(*words.split(), *CHECKPOINT, "--max-iter", 5, status=3, **first)

@@ -16,6 +16,7 @@ from support import (
     command,
     execute,
     load,
+    missing,
     random,
     result,
     save,
@@ -52,7 +53,7 @@ def test_ranks_with_unequal_numbers_of_threads():
     """Beta's one rank has twice the cores of each of alpha's two, and the array is several tiles."""
     launch = [ROOT / "tests" / "two-hosts", "-n", 3, "--map-by", "node"]
     if len({row["threads"] for row in json.loads(succeed(*launch, *command("devices", "--json")))["devices"]}) == 1:
-        pytest.skip("needs two cores")
+        missing("two-cores", "needs two cores")
     save("a.h5", random((3000, 1000)))
     for words in ("reduce a.h5 --op sum --axis 0", "add a.h5 1 --compress 1"):
         succeed(*launch, *command(*words.split(), "-o", "uneven.h5", "-O"))

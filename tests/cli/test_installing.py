@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, load, succeed
+from support import BUILD, ROOT, load, missing, succeed
 
 pytestmark = pytest.mark.large
 
@@ -53,7 +53,7 @@ def use_installation(prefix):
 def test_the_package():
     mpi = re.search(r"libmpi.so\S* => (\S+)", succeed("ldd", BUILD / "cgdist"))[1]
     if not (shutil.which("dpkg-shlibdeps") and shutil.which("file") and mpi.startswith(("/lib", "/usr/lib"))):
-        pytest.skip("needs Debian's tools, and a build on Debian's libraries")
+        missing("debian", "needs Debian's tools, and a build on Debian's libraries")
     succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path("made").resolve())
     package = next(Path("made").glob("cgdist_*.deb"))
     assert "libhdf5" in succeed("dpkg-deb", "--field", package, "Depends")

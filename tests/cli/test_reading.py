@@ -12,7 +12,21 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import ROOT, assert_same, call, command, execute, load, preloading, random, refused, result, run, save
+from support import (
+    ROOT,
+    assert_same,
+    call,
+    command,
+    execute,
+    load,
+    missing,
+    preloading,
+    random,
+    refused,
+    result,
+    run,
+    save,
+)
 
 CORPUS = Path(os.environ.get("CGDIST_CORPUS", ROOT.parent / "shared" / "corpus"))
 MANIFEST = CORPUS / "manifest.tsv"
@@ -37,10 +51,12 @@ def read(name, *flags, **where):
 @pytest.mark.parametrize("ranks", [1, 4])
 @pytest.mark.parametrize(
     "row",
-    ROWS or [pytest.param(None, marks=pytest.mark.skip("the corpus of public files is absent"))],
+    ROWS or [None],
     ids=lambda row: row and row["file"] + row["dataset"],
 )
 def test_corpus(row, ranks):
+    if not row:
+        missing("corpus", "needs the corpus of public files")
     name = f"{CORPUS / row['file']}:{row['dataset']}"
     if row["expect"] == "error":
         refused("reduce", name, ranks=ranks, says=next(cause for key, cause in CAUSES.items() if key in row["special"]))

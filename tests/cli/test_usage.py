@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import a_rank_each, call, command, execute, has_gpu, load, random, refused, run, save, snapshot
+from support import a_rank_each, call, command, execute, load, need_gpu, random, refused, run, save, snapshot
 
 COMMANDS = "jacobi gauss-seidel solve add sub mul div matmul reduce diff plot gen info devices bench".split()
 
@@ -212,8 +212,8 @@ def test_gpus_are_shared_out_and_waste_is_noticed():
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_bench_checks_and_times_every_kernel(device):
-    if device == "gpu" and not has_gpu():
-        pytest.skip("needs a GPU")
+    if device == "gpu":
+        need_gpu()
     rows = run("bench", "--scale", 0.03, device=device)["results"]
     assert {row["name"] for row in rows} == {"add", "reduce", "axis", "matmul", "jacobi", "gauss-seidel", "solve"}
     assert all(row["rate"] > 0 for row in rows)

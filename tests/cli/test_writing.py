@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import call, command, execute, load, preloading, random, refused, run, save, wait_for
+from support import call, command, execute, load, missing, need_module, preloading, random, refused, run, save, wait_for
 
 
 def with_coordinates(name="a.h5", units="K"):
@@ -49,8 +49,8 @@ def test_units_and_coordinates_are_kept_where_they_apply(words, units, scales):
 
 
 def test_netcdf_in_and_out():
-    pytest.importorskip("netCDF4")
-    xarray = pytest.importorskip("xarray")
+    need_module("netCDF4")
+    xarray = need_module("xarray")
     values = np.round(random((3, 4, 5)), 2)
     values[1, 2, 3] = np.nan
     source = xarray.DataArray(
@@ -172,10 +172,10 @@ def test_a_file_size_limit(flags, limit):
 def test_a_full_disk(flags):
     Path("disk").mkdir()
     script = (
-        'mount -t tmpfs -o size=300k none disk || exit 77; echo old >disk/out.h5; "$@"; echo $?; ls -A disk; cat disk/*'
+        'mount -t tmpfs -o size=300k none disk || exit; echo old >disk/out.h5; "$@"; echo $?; ls -A disk; cat disk/*'
     )
-    if execute(["unshare", "--mount", "true"]).returncode:
-        pytest.skip("needs the right to mount a small disk")
+    if execute(["unshare", "--mount", "mount", "-t", "tmpfs", "none", "disk"]).returncode:
+        missing("root", "needs the right to mount a small disk")
     words = command("gen", "random", "--shape", "300,300", "-o", "disk/out.h5", "-O", *flags, ranks=3)
     done = execute(["unshare", "--mount", "sh", "-c", script, "sh", *words])
     assert done.stdout.split() == ["2", "out.h5", "old"]

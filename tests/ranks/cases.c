@@ -97,9 +97,9 @@ static void digest_array(cgdist_context *context, const cgdist_array *a, uint64_
     free(values);
 }
 
-static uint64_t digest_report(const cgdist_report *r) {
-    uint64_t digest = 0;
-    const double figures[] = {(double)r->reduce.missing,
+static void digest_report(const cgdist_report *r, outcome *o) {
+    const double figures[] = {o->status,
+                              (double)r->reduce.missing,
                               (double)r->diff.differing,
                               r->diff.max_abs,
                               r->diff.norm2,
@@ -107,15 +107,14 @@ static uint64_t digest_report(const cgdist_report *r) {
                               (double)r->diff.max_at[1],
                               (double)r->solver.iterations,
                               r->solver.residual,
-                              r->solver.flux_fixed,
                               (double)r->solver.unanchored_regions};
     for (int i = 0; i < CG_COUNT(figures); i++)
-        digest_real(&digest, figures[i]);
+        digest_real(&o->digest[REPORT], figures[i]);
     for (int op = 0; op <= CGDIST_NORM2; op++)
-        digest_real(&digest, r->reduce.value[op].value);
+        digest_real(&o->digest[REPORT], r->reduce.value[op].value);
     for (int face = 0; face < 6; face++)
-        digest_real(&digest, r->solver.flux[face / 2][face % 2]);
-    return digest;
+        digest_real(&o->digest[FLOWS], r->solver.flux[face / 2][face % 2]);
+    digest_real(&o->digest[FLOWS], r->solver.flux_fixed);
 }
 
 static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
@@ -167,9 +166,9 @@ outcome run_case(cgdist_context *context, const test_case *c, const cgdist_optio
     if (before)
         before();
     outcome o = {.status = operate(c, in, options, options->output ? NULL : &result)};
-    o.digest = digest_report(cgdist_last_report(context));
+    digest_report(cgdist_last_report(context), &o);
     if (result)
-        digest_array(context, result, &o.digest);
+        digest_array(context, result, &o.digest[RESULT]);
     cgdist_free(result);
     for (int i = 0; i < 4; i++)
         cgdist_free(in[i]);

@@ -35,9 +35,12 @@ typedef struct {
     int parameter; /* an axis, or a number of iterations */
 } test_case;
 
+/* The result's bits, the report's figures but for the flows, and a solver's flows. */
+enum { RESULT, REPORT, FLOWS, PARTS };
+
 typedef struct {
     cgdist_status status;
-    uint64_t digest; /* of the result's bits and the report's figures, where there are any */
+    uint64_t digest[PARTS];
 } outcome;
 
 outcome run_case(cgdist_context *context, const test_case *c, const cgdist_options *options, void (*before)(void));

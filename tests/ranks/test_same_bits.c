@@ -1,16 +1,17 @@
 /* Every operation gives the bits of one CPU rank that the serial path has checked in full, whatever the ranks, the
- * device, the transport and the memory.
+ * device, the transport and the memory. That rank in turn gives the bits that were released.
  *
  *   test_same_bits cpu|gpu auto|cuda-aware|staged [small]
  *
- * It exits with 77, for skipped, where that device or transport is not to be had. */
-#include "tests/ranks/cases.h"
+ * Where that device or transport is not to be had, it exits as tests/require.h says. */
+#include "tests/ranks/released.h"
+#include "tests/require.h"
 
 #define F32 CGDIST_F32
 #define F64 CGDIST_F64
 
 static cgdist_context *reference, *roomy, *cramped;
-static bool only_small, on_gpu;
+static bool only_small, on_gpu, only_listing;
 
 static void compare(test_case c) {
     int64_t size = 1;
@@ -20,17 +21,23 @@ static void compare(test_case c) {
         return;
     if (only_small && (c.traits & TO_TOLERANCE))
         c.parameter = 2;
+    if (only_listing) {
+        note_released_case(&c);
+        return;
+    }
     cgdist_options options;
     CGDIST_INIT(cgdist_options, &options);
     options.check = CGDIST_CHECK_FULL;
     const outcome expected = reference ? run_case(reference, &c, &options, NULL) : (outcome){0};
     assert_everywhere(expected.status != CGDIST_ERROR && expected.status != CGDIST_CHECK_FAILED, case_name(&c),
                       cgdist_error(reference));
+    const char *change = reference ? change_since_release(&c, &expected) : NULL;
+    assert_everywhere(!change, case_name(&c), change);
     options.check = CGDIST_CHECK_SAMPLE;
     for (int i = 0; i < (c.kind != SOLVE && size < 20000 && cramped ? 2 : 1); i++) {
         cgdist_context *context = i ? cramped : roomy;
         const outcome actual = run_case(context, &c, &options, NULL);
-        assert_everywhere(!reference || (actual.status == expected.status && actual.digest == expected.digest),
+        assert_everywhere(!reference || memcmp(actual.digest, expected.digest, sizeof actual.digest) == 0,
                           case_name(&c), actual.status == expected.status ? "the bits differ" : cgdist_error(context));
     }
 }
@@ -136,19 +143,36 @@ TEST(multigrid) {
     compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {701, 403}, COEF | FIXED | MIXED_FACES | PERIODIC, 2});
 }
 
-static bool available(cgdist_device device, cgdist_transport transport) {
+static const struct CMUnitTest operations[] = {
+    cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
+    cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
+    cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
+    cmocka_unit_test(multigrid)};
+
+TEST(every_released_digest_has_its_case) {
+    only_listing = true;
+    for (int variant = 0; variant < 4; variant++) {
+        only_small = variant & 1;
+        on_gpu = variant & 2;
+        for (int i = 0; i < CG_COUNT(operations); i++)
+            operations[i].test_func(NULL);
+    }
+    const char *lost = released_line_without_case();
+    if (lost)
+        fail_msg("no case is %s", lost);
+}
+
+/* Gives 0, or the status to exit with. */
+static int try_device(cgdist_device device, cgdist_transport transport) {
     cgdist_config config;
     cgdist_context *context = NULL;
     CGDIST_INIT(cgdist_config, &config);
     config.device = device;
     config.transport = transport;
-    const bool found = cgdist_create(MPI_COMM_WORLD, &config, &context) == CGDIST_OK;
-    const bool absent =
-        !found && (strstr(cgdist_error(context), "has no GPU") || strstr(cgdist_error(context), "no CUDA support"));
-    if (absent)
-        print_message("skipped: %s\n", cgdist_error(context));
+    const int status =
+        cgdist_create(MPI_COMM_WORLD, &config, &context) == CGDIST_OK ? 0 : exit_without_gpu(cgdist_error(context));
     cgdist_destroy(context);
-    return !absent;
+    return status;
 }
 
 int main(int argc, char **argv) {
@@ -160,17 +184,15 @@ int main(int argc, char **argv) {
                                        : strcmp(argv[2], "auto") == 0 ? CGDIST_TRANSPORT_AUTO
                                                                       : CGDIST_TRANSPORT_CUDA_AWARE;
     only_small = argc > 3;
-    int failures = 77;
-    if (available(device, transport)) {
-        const struct CMUnitTest tests[] = {cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
-                                           cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
-                                           cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
-                                           cmocka_unit_test(multigrid)};
+    int failures = try_device(device, transport);
+    if (!failures) {
+        const struct CMUnitTest records[] = {cmocka_unit_test(every_released_digest_has_its_case)};
         reference = rank == 0 ? connect_or_abort(MPI_COMM_SELF, CGDIST_DEVICE_CPU, CGDIST_TRANSPORT_AUTO, 0) : NULL;
         roomy = connect_or_abort(MPI_COMM_WORLD, device, transport, 0);
         on_gpu = cgdist_rank_binding(roomy, 0)->multiprocessors > 0;
         cramped = only_small ? NULL : connect_or_abort(MPI_COMM_WORLD, device, transport, 48 * CG_KIB);
-        failures = cmocka_run_group_tests(tests, NULL, NULL);
+        failures = cmocka_run_group_tests(operations, NULL, NULL);
+        failures += cmocka_run_group_tests(records, NULL, NULL);
         cgdist_destroy(cramped);
         cgdist_destroy(roomy);
         cgdist_destroy(reference);
