@@ -39,6 +39,12 @@ endfunction()
 
 cgdist_test(required_names LABEL gpu COMMAND ${missing})
 
+# It sees only the released header, and only what the shared library exports.
+add_executable(released_program ranks/released_program.c)
+target_link_libraries(released_program PRIVATE cgdist cgdist_flags)
+cgdist_test(released_program_own_mpi RANKS 3 COMMAND released_program own)
+cgdist_test(released_program_world RANKS 1 COMMAND released_program world)
+
 # A Python that has what the command-line tests need, which is often the system's and not the first on the PATH.
 foreach(candidate IN ITEMS python3 /usr/bin/python3)
     if(NOT python)

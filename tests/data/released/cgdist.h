@@ -1,0 +1,348 @@
+/* cgdist: arithmetic, matrix products, exact reductions and Poisson solvers on arrays that are split by rows over
+ * MPI ranks, on GPUs or CPUs, with the same bits on any number of either.
+ *
+ * Conventions
+ * - A call marked "collective" is made by every rank of the context, with equal arguments, from the thread that
+ *   started MPI. It returns the same status on every rank, and cgdist_error() then gives the same text.
+ * - The library never prints and never exits. Messages, progress and interruption are callbacks.
+ * - An options struct starts with its own size: fill it with CGDIST_INIT(), then set what you need. NULL stands for
+ *   the defaults. Structs and enums only ever grow at the end.
+ * - Define CGDIST_NO_MPI before including this header to leave out <mpi.h> and cgdist_create(). */
+#ifndef CGDIST_H
+#define CGDIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef CGDIST_NO_MPI
+#include <mpi.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CGDIST_VERSION "1.0.0"
+#define CGDIST_MAX_AXES 32
+#define CGDIST_API __attribute__((visibility("default")))
+
+/* CGDIST_INIT(cgdist_solver_options, &options) fills a struct with its defaults. */
+#define CGDIST_INIT(type, pointer) type##_init((pointer), sizeof(type))
+
+/* The values are the command line's exit codes. */
+typedef enum {
+    CGDIST_OK = 0,
+    CGDIST_DIFFERENT = 1,     /* cgdist_diff found a difference */
+    CGDIST_ERROR = 2,         /* bad input or a failure; no output is left behind */
+    CGDIST_NOT_CONVERGED = 3, /* the result exists, marked as not converged */
+    CGDIST_CHECKPOINTED = 4,  /* stopped on request; the same call resumes */
+    CGDIST_CHECK_FAILED = 5   /* the serial check disagreed; no output is put in place */
+} cgdist_status;
+
+typedef enum { CGDIST_DTYPE_AUTO, CGDIST_F32, CGDIST_F64, CGDIST_I32, CGDIST_I64 } cgdist_dtype;
+
+CGDIST_API const char *cgdist_version(void);
+CGDIST_API const char *cgdist_dtype_name(cgdist_dtype dtype);
+
+/* ---- Contexts ---- */
+
+typedef struct cgdist_context cgdist_context;
+
+typedef enum { CGDIST_DEVICE_AUTO, CGDIST_DEVICE_GPU, CGDIST_DEVICE_CPU } cgdist_device;
+typedef enum { CGDIST_TRANSPORT_AUTO, CGDIST_TRANSPORT_CUDA_AWARE, CGDIST_TRANSPORT_STAGED } cgdist_transport;
+typedef enum { CGDIST_WARNING, CGDIST_NOTE, CGDIST_DETAIL } cgdist_level;
+typedef enum { CGDIST_CONTINUE, CGDIST_CHECKPOINT, CGDIST_CANCEL } cgdist_request;
+
+typedef struct {
+    size_t size;
+    cgdist_device device;
+    cgdist_transport transport;
+    int64_t memory; /* cap on one rank's array buffers in bytes; 0 takes what the device and the job allow */
+    bool verbose;   /* also send CGDIST_DETAIL messages */
+    void *user;     /* first argument of the callbacks, each of which may be NULL */
+    void (*message)(void *user, cgdist_level level, const char *text); /* on rank 0 */
+    void (*progress)(void *user, const char *what, double fraction);   /* on rank 0 */
+    cgdist_request (*poll)(void *user); /* on every rank, between steps; one rank's request is enough */
+} cgdist_config;
+CGDIST_API void cgdist_config_init(cgdist_config *config, size_t size);
+
+#ifndef CGDIST_NO_MPI
+/* Collective over `comm`, which is duplicated. MPI must run at MPI_THREAD_FUNNELED or above for the library to use
+ * threads. *context is set even on failure, so that cgdist_error() can be read, unless memory ran out. */
+CGDIST_API cgdist_status cgdist_create(MPI_Comm comm, const cgdist_config *config, cgdist_context **context);
+#endif
+
+/* For programs that make no MPI or HDF5 calls of their own: start MPI, make a context on all ranks, stop MPI.
+ * cgdist_start gives this process's rank, or -1 on failure. cgdist_create_world refuses a job whose launcher does not
+ * match the MPI library. */
+CGDIST_API int cgdist_start(void);
+CGDIST_API cgdist_status cgdist_create_world(const cgdist_config *config, cgdist_context **context);
+CGDIST_API cgdist_status cgdist_stop(void);
+
+/* Collective. Free the context's arrays first. */
+CGDIST_API void cgdist_destroy(cgdist_context *context);
+
+CGDIST_API int cgdist_rank(const cgdist_context *context);
+CGDIST_API int cgdist_ranks(const cgdist_context *context);
+
+/* Why the last collective call did not return CGDIST_OK. Valid until the next one. */
+CGDIST_API const char *cgdist_error(const cgdist_context *context);
+
+/* Removes this process's unfinished output files. Safe in a signal handler that then ends the process. */
+CGDIST_API void cgdist_remove_temporaries(void);
+
+typedef struct {
+    char host[256];
+    int node_rank;
+    int gpu; /* index among the GPUs that this rank sees, or -1 */
+    int visible_gpus;
+    int sharing; /* ranks on this GPU */
+    int threads;
+    char name[128];
+    char bus_id[32];
+    int64_t total_memory; /* of the GPU, or of the host on a CPU run */
+    int64_t memory_limit; /* what this rank's arrays may take of it */
+    int multiprocessors;
+    int max_block_threads;
+    int64_t max_shared_memory;
+    char transport[16]; /* empty where none applies */
+} cgdist_rank_info;
+
+/* One rank's binding, owned by the context. Not collective. */
+CGDIST_API const cgdist_rank_info *cgdist_rank_binding(const cgdist_context *context, int rank);
+
+/* ---- Arrays ----
+ * An array is split along its first axis longer than 1, whose entries are its rows. Elements are in C order. */
+
+typedef struct cgdist_array cgdist_array;
+
+typedef enum { CGDIST_ZEROS, CGDIST_ONES, CGDIST_RANDOM, CGDIST_PLATE } cgdist_pattern;
+enum { CGDIST_RAW = 1 }; /* a flag of cgdist_open: do not apply CF attributes */
+
+/* Collective. Opens FILE or FILE:DATASET; values are read when an operation needs them. */
+CGDIST_API cgdist_status cgdist_open(cgdist_context *context, const char *name, unsigned flags, cgdist_array **array);
+
+/* Collective. An array of zeros in host memory; fill it through cgdist_slab(). */
+CGDIST_API cgdist_status cgdist_allocate(cgdist_context *context, cgdist_dtype dtype, int axes, const int64_t *shape,
+                                         cgdist_array **array);
+
+/* Collective. An array whose values are computed when needed, from the seed and the index alone. */
+CGDIST_API cgdist_status cgdist_generate(cgdist_context *context, cgdist_pattern pattern, uint64_t seed,
+                                         cgdist_dtype dtype, int axes, const int64_t *shape, cgdist_array **array);
+
+/* Collective. One number in decimal, as the second operand of cgdist_arithmetic or as a source term. Text keeps
+ * integers beyond 2^53 exact. */
+CGDIST_API cgdist_status cgdist_number(cgdist_context *context, const char *text, cgdist_array **array);
+
+CGDIST_API void cgdist_free(cgdist_array *array);
+CGDIST_API const char *cgdist_array_file(const cgdist_array *array); /* NULL unless it is in one */
+CGDIST_API cgdist_dtype cgdist_array_dtype(const cgdist_array *array);
+CGDIST_API int cgdist_array_axes(const cgdist_array *array);
+CGDIST_API const int64_t *cgdist_array_shape(const cgdist_array *array);
+
+/* This rank's rows of an array in memory, to read or write; the array owns them. A slab may have no rows. Gives NULL
+ * for other arrays: cgdist_copy() loads those. Not collective. */
+CGDIST_API void *cgdist_slab(cgdist_array *array, int64_t *first_row, int64_t *rows);
+
+/* Collective. Copies the whole array to `buffer` on rank `root`; other ranks may pass NULL. */
+CGDIST_API cgdist_status cgdist_gather(const cgdist_array *array, int root, void *buffer);
+
+typedef struct {
+    const char *name;    /* path in the file */
+    const char *type;    /* as stored */
+    const char *layout;  /* with the chunk shape, if any */
+    const char *filters; /* separated by commas */
+    const char *problem; /* why it cannot be used, or NULL */
+    cgdist_dtype dtype;  /* the working type */
+    int axes;            /* -1 where there is no shape */
+    const int64_t *shape;
+    bool coordinate; /* a dimension scale or CF bounds */
+    bool column_major;
+} cgdist_dataset_info;
+
+/* Collective. Calls `visit` on rank 0 for each dataset of FILE, or for the one that FILE:DATASET names. */
+CGDIST_API cgdist_status cgdist_list(cgdist_context *context, const char *name, unsigned flags,
+                                     void (*visit)(void *user, const cgdist_dataset_info *info), void *user);
+
+/* ---- Operations: all collective ----
+ * An array result is streamed to options->output if that is set, and else kept in memory. `result` may be NULL when
+ * there is an output, or for a solver whose report is enough; otherwise the caller frees *result, which is NULL after a
+ * failure or a dry run. */
+
+typedef enum { CGDIST_CHECK_AUTO, CGDIST_CHECK_FULL, CGDIST_CHECK_SAMPLE, CGDIST_CHECK_OFF } cgdist_check;
+typedef enum { CGDIST_ORDER_UNSET, CGDIST_ORDER_ROW, CGDIST_ORDER_COLUMN } cgdist_order;
+
+typedef struct {
+    size_t size;
+    const char *output; /* FILE or FILE:/DATASET */
+    bool overwrite;
+    int compress;       /* gzip level 1 to 9, or 0 for none */
+    cgdist_dtype dtype; /* overrides the working type */
+    cgdist_check check;
+    cgdist_order order;  /* needed to multiply column-major arrays, or to mix them with others */
+    bool dry_run;        /* plan, fill the report and touch nothing */
+    const char *command; /* recorded in the output */
+} cgdist_options;
+CGDIST_API void cgdist_options_init(cgdist_options *options, size_t size);
+
+/* Saves an array (with an output) or loads it into memory (without). */
+CGDIST_API cgdist_status cgdist_copy(const cgdist_array *a, const cgdist_options *options, cgdist_array **result);
+
+typedef enum { CGDIST_ADD, CGDIST_SUB, CGDIST_MUL, CGDIST_DIV } cgdist_operator;
+CGDIST_API cgdist_status cgdist_arithmetic(cgdist_operator op, const cgdist_array *a, const cgdist_array *b,
+                                           const cgdist_options *options, cgdist_array **result);
+
+enum { CGDIST_TRANS_A = 1, CGDIST_TRANS_B = 2, CGDIST_BLAS = 4 };
+CGDIST_API cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags,
+                                       const cgdist_options *options, cgdist_array **result);
+
+typedef enum {
+    CGDIST_SUM,
+    CGDIST_MIN,
+    CGDIST_MAX,
+    CGDIST_MEAN,
+    CGDIST_COUNT,
+    CGDIST_STD,
+    CGDIST_NORM2
+} cgdist_reduction;
+typedef enum { CGDIST_SKIP, CGDIST_PROPAGATE } cgdist_missing;
+
+/* `ops` is a set of 1u << cgdist_reduction. The values arrive in the report. */
+CGDIST_API cgdist_status cgdist_reduce(const cgdist_array *a, unsigned ops, cgdist_missing missing,
+                                       const cgdist_options *options);
+CGDIST_API cgdist_status cgdist_reduce_axis(const cgdist_array *a, cgdist_reduction op, int axis,
+                                            cgdist_missing missing, const cgdist_options *options,
+                                            cgdist_array **result);
+
+/* A pair differs where |a - b| > atol + rtol |b|. The findings arrive in the report. */
+CGDIST_API cgdist_status cgdist_diff(const cgdist_array *a, const cgdist_array *b, double atol, double rtol,
+                                     const cgdist_options *options);
+
+typedef struct {
+    size_t size;
+    int slice_axis; /* of a 3D array; -1 takes the middle of the first axis */
+    int64_t slice_index;
+    bool has_range;
+    double low, high;
+} cgdist_plot_options;
+CGDIST_API void cgdist_plot_options_init(cgdist_plot_options *plot, size_t size);
+
+/* Draws a heat map to the PNG file options->output. */
+CGDIST_API cgdist_status cgdist_plot(const cgdist_array *a, const cgdist_plot_options *plot,
+                                     const cgdist_options *options);
+
+typedef enum { CGDIST_JACOBI, CGDIST_GAUSS_SEIDEL, CGDIST_MULTIGRID_CG } cgdist_method;
+typedef enum { CGDIST_GRID_NODE, CGDIST_GRID_CELL } cgdist_grid;
+typedef enum {
+    CGDIST_BC_DIRICHLET,       /* the outer layer of u stays */
+    CGDIST_BC_DIRICHLET_VALUE, /* u = value */
+    CGDIST_BC_NEUMANN,         /* k du/dn = value, along the outward normal */
+    CGDIST_BC_ROBIN,           /* k du/dn = transfer (value - u) */
+    CGDIST_BC_PERIODIC
+} cgdist_bc_kind;
+enum { CGDIST_ALL_AXES = -1 };
+enum { CGDIST_LOW = 1, CGDIST_HIGH = 2 };
+#define CGDIST_OMEGA_AUTO (-1.0)
+
+typedef struct {
+    int axis;  /* as stored, or CGDIST_ALL_AXES */
+    int sides; /* CGDIST_LOW, CGDIST_HIGH or both */
+    cgdist_bc_kind kind;
+    double value, transfer;
+} cgdist_bc;
+
+typedef struct {
+    size_t size;
+    const cgdist_array *rhs;   /* f: an array or a number; NULL is 0 */
+    const cgdist_array *fixed; /* cells where this is not zero keep u's value */
+    const cgdist_array *coef;  /* k; NULL is 1 */
+    int spacings;              /* 1, or the number of axes longer than 1 */
+    double spacing[3];
+    cgdist_grid grid;
+    const cgdist_bc *bcs; /* later entries win */
+    int bc_count;
+    double omega;
+    int64_t iters;    /* exactly this many iterations; negative runs to rtol */
+    double rtol;      /* 0 takes the method's default */
+    int64_t max_iter; /* negative takes the method's default */
+    const char *checkpoint;
+    double checkpoint_every; /* seconds */
+} cgdist_solver_options;
+CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size);
+
+/* Solves -div(k grad u) = f; `u` holds the boundary values and the first guess. */
+CGDIST_API cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
+                                      const cgdist_options *options, cgdist_array **result);
+
+/* ---- Reports ---- */
+
+typedef struct {
+    double value;
+    char integer[48]; /* the exact digits where the value is an integer by type, else empty */
+} cgdist_value;
+
+typedef struct {
+    const char *device;    /* "gpu" or "cpu" */
+    const char *transport; /* "cuda-aware", "staged" or NULL */
+    int axes;
+    int64_t shape[CGDIST_MAX_AXES]; /* of the result, or of the input where there is none */
+    cgdist_dtype dtype;
+    cgdist_check check; /* the mode that ran */
+    bool check_passed;
+    struct {
+        double read, compute, exchange, write, check, total;
+    } seconds; /* each the most over ranks */
+    struct {
+        int64_t memory; /* bytes of array buffers on the fullest rank */
+        int64_t limit;  /* bytes that it may take */
+        int64_t steps;  /* tiles or panels on that rank; 0 for a solver */
+    } plan;
+    struct {
+        cgdist_value value[16]; /* by cgdist_reduction */
+        int64_t missing;
+    } reduce;
+    struct {
+        bool same_shape;
+        int64_t differing;
+        double max_abs, norm2;
+        int64_t max_at[CGDIST_MAX_AXES]; /* the first place of max_abs, if that is not 0 */
+    } diff;
+    struct {
+        int64_t iterations, resumed_from;
+        double residual, omega;
+        bool converged;
+        const char *stop_reason; /* "iters", "rtol", "max-iter", "precision" or "signal" */
+        int dims, axis[3];       /* the stored axes that are longer than 1 */
+        double flux[3][2];       /* outward, through the low and the high face of each of them */
+        double flux_fixed;       /* into the fixed cells */
+        int64_t unanchored_regions;
+    } solver;
+    struct {
+        int width, height;
+        double low, high;
+    } plot;
+} cgdist_report;
+
+/* What the last operation did, the same on every rank. The context owns it. Not collective. */
+CGDIST_API const cgdist_report *cgdist_last_report(const cgdist_context *context);
+
+typedef struct {
+    const char *name, *work, *unit;
+    double rate;
+    const char *baseline_name, *ceiling_name; /* NULL where there is none */
+    double baseline, ceiling;                 /* in the same unit */
+} cgdist_bench_row;
+
+/* The names that cgdist_bench knows, by index; NULL after the last. */
+CGDIST_API const char *cgdist_bench_name(int index);
+
+/* Collective. Checks and times one group of kernels, and calls `visit` on rank 0 for each figure. `scale` multiplies
+ * the edge lengths of the problems; 1 gives the documented sizes. */
+CGDIST_API cgdist_status cgdist_bench(cgdist_context *context, const char *name, double scale,
+                                      void (*visit)(void *user, const cgdist_bench_row *row), void *user);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
