@@ -24,10 +24,10 @@ include(cmake/dependencies.cmake)
 # What all our code is compiled with. The same bits everywhere need every FMA to be one that the source asks for.
 add_library(cgdist_flags INTERFACE)
 target_include_directories(cgdist_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-# Inside a project that names no build type, the kernels still need optimizing.
+# Inside a project that names no build type, the kernels still need optimizing. Assertions stay on in every build.
 set(c_flags $<$<CONFIG:>:-O3> -D_GNU_SOURCE -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
-    -Wno-missing-field-initializers)
+    -Wno-missing-field-initializers -UNDEBUG)
 if(CGDIST_WERROR)
     list(APPEND c_flags -Werror)
 endif()
@@ -49,8 +49,10 @@ include(cmake/kernels.cmake)
 
 # Everything but a GPU back end, of which the library and the tests each link their own.
 cgdist_objects(cgdist_base src/base/*.c)
-cgdist_objects(cgdist_drivers src/ops/*.c src/solver/*.c src/check/*.c src/bench/*.c mpi/*.c io/*.c)
-target_link_libraries(cgdist_drivers PRIVATE cgdist_dependencies)
+file(GLOB_RECURSE drivers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c mpi/*.c io/*.c)
+list(FILTER drivers EXCLUDE REGEX "^src/(base|cli)/")
+add_library(cgdist_drivers OBJECT ${drivers})
+target_link_libraries(cgdist_drivers PRIVATE cgdist_flags cgdist_dependencies)
 add_library(cgdist_core INTERFACE)
 foreach(objects IN ITEMS cgdist_base cgdist_drivers ${cgdist_cpu_objects})
     target_sources(cgdist_core INTERFACE $<TARGET_OBJECTS:${objects}>)

@@ -3,8 +3,8 @@
 #define CG_HDF_H
 
 #include "base/text.h"
-#include "io/dataset.h"
 #include "io/names.h"
+#include "io/read/dataset.h"
 
 #include <hdf5.h>
 #include <hdf5_hl.h>

@@ -7,6 +7,7 @@
 #endif
 #include "cgdist.h"
 
+#include <assert.h> /* on in every build, so for cheap invariants only, and never for bad input */
 #include <math.h>
 #include <string.h>
 

@@ -26,22 +26,23 @@ void cg_bench_report(const cg_bench *b, cgdist_bench_row row) {
 
 cgdist_status cg_bench_alone(cg_bench *b, void (*body)(cg_bench *b, void *user), void *user) {
     cg_job job;
-    const cgdist_array data = {b->context, CG_GENERATED, "random data", .type = CGDIST_F64};
+    cg_generated data = cg_generated_array(b->context, &(cg_box){0}, CGDIST_F64, CGDIST_RANDOM, 0);
+    data.array.name = "random data";
     b->job = &job;
-    if (cg_job_begin(&job, "bench", &data, NULL, NULL) && job.team->rank == 0)
+    if (cg_job_begin_on(&job, "bench", &data.array, NULL) && job.team->rank == 0)
         body(b, user);
     b->job = NULL;
     return cg_job_end(&job);
 }
 
 void *cg_bench_random(const cg_bench *b, cgdist_dtype type, int64_t count, uint64_t seed, void **host) {
-    const cgdist_array random = {
-        b->context, CG_GENERATED, .whole = cg_box_of(1, &count), .type = type, .pattern = CGDIST_RANDOM, .seed = seed};
+    const cg_box whole = cg_box_of(1, &count);
+    const cg_generated random = cg_generated_array(b->context, &whole, type, CGDIST_RANDOM, seed);
     void *on_device = cg_job_device(b->job, count * cg_size_of(type));
-    const struct cg_allocation *mark = b->job->allocations;
+    const cg_mark mark = cg_job_mark(b->job);
     void *values = b->job->device->backend->host_memory ? on_device : cg_job_host(b->job, count * cg_size_of(type));
     if (cg_ok(b->job->error))
-        cg_generate_box(&random, &random.whole, values);
+        cg_array_read(&random.array, &whole, type, values);
     cg_copy(b->job->device, CG_MAIN, on_device, values, count * cg_size_of(type));
     cg_sync_stream(b->job->device, CG_MAIN);
     if (host)

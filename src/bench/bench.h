@@ -2,7 +2,8 @@
 #ifndef CG_BENCH_H
 #define CG_BENCH_H
 
-#include "ops/job.h"
+#include "array/generated.h"
+#include "stream/inputs.h"
 
 typedef struct {
     cgdist_context *context;

@@ -2,7 +2,7 @@
 #include "bench/bench.h"
 #include "check/serial.h"
 #include "kernels/shared/axis.h"
-#include "ops/verify.h"
+#include "stream/verify.h"
 
 enum { CHECKED = 4096 };
 

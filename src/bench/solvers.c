@@ -47,14 +47,11 @@ static void time_single_sweeps(cg_bench *b, void *user) {
 /* Solves from a random field twice, the first time to warm up, and leaves the second report in the context. */
 static cgdist_status run(const cg_bench *b, const problem *p, cgdist_method method, cgdist_solver_options *solver) {
     const cg_box whole = cg_box_of(p->dims, p->shape);
-    const cgdist_array u = {b->context,      CG_GENERATED,
-                            "random data",   whole,
-                            .type = p->type, .pattern = method == CGDIST_MULTIGRID_CG ? CGDIST_ZEROS : CGDIST_RANDOM,
-                            .seed = 1};
-    cgdist_array f = u;
-    f.pattern = CGDIST_RANDOM;
-    f.seed = 2;
-    solver->rhs = p->variant == WITH_SOURCE ? &f : NULL;
+    const cgdist_pattern guess = method == CGDIST_MULTIGRID_CG ? CGDIST_ZEROS : CGDIST_RANDOM;
+    cg_generated u = cg_generated_array(b->context, &whole, p->type, guess, 1);
+    cg_generated f = cg_generated_array(b->context, &whole, p->type, CGDIST_RANDOM, 2);
+    u.array.name = f.array.name = "random data";
+    solver->rhs = p->variant == WITH_SOURCE ? &f.array : NULL;
     cgdist_options options;
     CGDIST_INIT(cgdist_options, &options);
     options.dtype = p->type;
@@ -63,7 +60,7 @@ static cgdist_status run(const cg_bench *b, const problem *p, cgdist_method meth
     for (int round = 0; round < 2 && status == CGDIST_OK; round++) {
         cgdist_solver_options now = *solver;
         now.iters = round == 0 ? 2 : now.iters;
-        status = cgdist_solve(method, &u, &now, &options, NULL);
+        status = cgdist_solve(method, &u.array, &now, &options, NULL);
     }
     solver->rhs = NULL;
     /* A run towards a tolerance that sweeps cannot reach is meant to end at its limit. */

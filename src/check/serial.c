@@ -3,7 +3,7 @@
 bool cg_serial_arithmetic(cgdist_operator op, cgdist_dtype type, int64_t count, const void *a, const void *b,
                           const cg_number *number, void *out) {
     /* A double has over twice the digits of a float, so rounding through it gives the float's own result. */
-    const double constant = type == CGDIST_F32 ? (float)number->real : number->real;
+    const double constant = b ? 0 : type == CGDIST_F32 ? (float)number->real : number->real;
     for (int64_t i = 0; cg_is_float(type) && i < count; i++) {
         const double x = cg_get_real(a, type, i), y = b ? cg_get_real(b, type, i) : constant;
         cg_set_real(out, type, i,

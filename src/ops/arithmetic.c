@@ -1,13 +1,15 @@
 /* add, sub, mul and div. */
 #include "check/serial.h"
-#include "ops/stream.h"
-#include "ops/verify.h"
+#include "stream/pipeline.h"
+#include "stream/verify.h"
 
 static const char *const names[] = {"add", "sub", "mul", "div"};
 
 typedef struct {
     cg_job *job;
+    cg_result *result;
     const cgdist_array *a, *b;
+    const cg_number *number; /* b, if that is one */
     cg_arithmetic_args args;
     void *operands[2]; /* for the check */
 } arithmetic;
@@ -20,27 +22,29 @@ static bool holds(cgdist_dtype type, const cg_number *number) {
 
 static bool settle_type(arithmetic *op) {
     const cgdist_array *a = op->a, *b = op->b;
-    cgdist_dtype type = b->origin != CG_NUMBER                               ? cg_common_type(a->type, b->type)
-                        : cg_is_float(a->type) || holds(a->type, &b->number) ? a->type
+    cgdist_dtype type = !op->number                                          ? cg_common_type(a->type, b->type)
+                        : cg_is_float(a->type) || holds(a->type, op->number) ? a->type
                                                                              : CGDIST_F64;
     type = op->args.type = cg_job_type(op->job, op->args.op == CGDIST_DIV && !cg_is_float(type) ? CGDIST_F64 : type);
-    op->args.real = b->number.real;
-    op->args.integer = b->number.integer;
+    if (op->number) {
+        op->args.real = op->number->real;
+        op->args.integer = op->number->integer;
+    }
     if (op->args.op == CGDIST_DIV && !cg_is_float(type))
         return cg_fail(op->job->error, "div gives fractions, which --dtype %s would drop; use f32 or f64",
                        cgdist_dtype_name(type));
-    return b->origin != CG_NUMBER || holds(type, &b->number) ||
-           cg_fail(op->job->error, "the number %s does not fit %s; use --dtype f64", cg_real_text(b->number.real).text,
-                   cgdist_dtype_name(type));
+    return !op->number || holds(type, op->number) ||
+           cg_fail(op->job->error, "the number %s does not fit %s; use --dtype f64",
+                   cg_real_text(op->number->real).text, cgdist_dtype_name(type));
 }
 
 /* A sum keeps the units that its terms share. A product with a number may well be a change of units. */
 static void settle_units(arithmetic *op) {
-    const char *first = op->a->units, *second = op->b->origin == CG_NUMBER ? first : op->b->units;
+    const char *first = op->a->units, *second = op->number ? first : op->b->units;
     if (op->args.op > CGDIST_SUB || !first || !second)
         return;
     if (strcmp(first, second) == 0)
-        op->job->units = first;
+        op->result->units = first;
     else
         cg_say(op->job->context, CGDIST_WARNING, "%s is in %s and %s in %s, so the result has no units", op->a->name,
                first, op->b->name, second);
@@ -71,37 +75,30 @@ static void collect(void *user, const cg_slot *slot) {
 
 static void expect(void *user, const cg_box *window, void *expected) {
     const arithmetic *op = user;
-    const bool number = op->b->origin == CG_NUMBER;
     cg_array_read_on_root(op->a, window, op->args.type, op->operands[0]);
-    if (!number)
+    if (!op->number)
         cg_array_read_on_root(op->b, window, op->args.type, op->operands[1]);
     if (expected && !cg_serial_arithmetic(op->args.op, op->args.type, cg_box_size(window), op->operands[0],
-                                          number ? NULL : op->operands[1], &op->b->number, expected))
+                                          op->number ? NULL : op->operands[1], op->number, expected))
         cg_check_failed(op->job, "an integer overflowed unnoticed");
 }
 
 static void run(arithmetic *op) {
     cg_job *job = op->job;
     const int64_t size = cg_size_of(op->args.type), count = cg_box_size(&op->a->whole);
-    const cg_streamer streamer = {{op->a, op->b->origin == CG_NUMBER ? NULL : op->b},
-                                  op->args.type,
-                                  size,
-                                  sizeof(uint64_t),
-                                  true,
-                                  launch,
-                                  collect,
-                                  op};
-    cg_job_describe(job, &op->a->whole, op->a->scalar, op->args.type);
-    cg_result_like_inputs(job);
+    const cg_streamer streamer = {
+        {op->a, op->number ? NULL : op->b}, op->args.type, size, sizeof(uint64_t), op->result, launch, collect, op};
+    cg_result_describe(op->result, &op->a->whole, op->a->scalar, op->args.type);
+    cg_result_like_inputs(op->result);
     settle_units(op);
     cg_choose_check(job, 4 * (double)count);
     const cg_plan plan = cg_stream_plan(job, &streamer);
-    if (!cg_result_open(job, &plan) || !cg_stream_run(job, &streamer, &plan))
+    if (!cg_result_open(op->result, &plan.partition) || !cg_stream_run(job, &streamer, &plan))
         return;
     const int64_t window = cg_min(count, cg_window_size(job, 4 * size));
     for (int i = 0; i < 2; i++)
         op->operands[i] = cg_verify_buffer(job, window * size);
-    cg_verify(job, &(cg_verification){.actual = cg_result_finish(job),
+    cg_verify(job, &(cg_verification){.actual = cg_result_finish(op->result),
                                       .partition = &plan.partition,
                                       .window_size = window,
                                       .sample_size = 16 * CG_KIB,
@@ -110,14 +107,15 @@ static void run(arithmetic *op) {
 }
 
 cgdist_status cgdist_arithmetic(cgdist_operator which, const cgdist_array *a, const cgdist_array *b,
-                                const cgdist_options *options, cgdist_array **result) {
+                                const cgdist_options *options, cgdist_array **array) {
     cg_job job;
-    arithmetic op = {&job, a, b, .args.op = which};
+    cg_result result = cg_result_of(&job, array);
+    arithmetic op = {&job, &result, a, b, cg_array_number(b), .args.op = which};
     const bool known = (unsigned)which <= CGDIST_DIV;
-    if (cg_job_begin(&job, known ? names[which] : "arithmetic", a, options, result) &&
+    if (cg_job_begin_on(&job, known ? names[which] : "arithmetic", a, options) &&
         ((known && b) || cg_fail(job.error, "cgdist_arithmetic needs an operator and two operands")) &&
         cg_job_add_input(&job, b, true) && cg_job_same_shapes(&job) && cg_job_settle_order(&job) && settle_type(&op) &&
-        cg_result_allowed(&job, true))
+        cg_result_allowed(&result))
         run(&op);
-    return cg_job_end(&job);
+    return cg_result_end(&result);
 }

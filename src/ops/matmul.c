@@ -2,8 +2,9 @@
  * the device in panels along k; a panel of B is read by one rank, in turn, and broadcast while the one before is being
  * multiplied. Panels carry the sums on in C, so their size does not change the order of the operations. */
 #include "check/serial.h"
-#include "ops/stream.h"
-#include "ops/verify.h"
+#include "runtime/copy_box.h"
+#include "stream/pipeline.h"
+#include "stream/verify.h"
 
 #include <float.h>
 
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     cg_job *job;
+    cg_result *result;
     factor a, b;
     cgdist_dtype read_type, type;
     bool blas;
@@ -120,7 +122,7 @@ static void write_block(product *p, const cg_box *block) {
     frame.count[1] = pitch_of(p, block->count[1]);
     cg_job_phase(job, CG_WRITE);
     cg_copy(job->device, CG_MAIN, p->overflow.host, p->overflow.device, sizeof(uint64_t));
-    cg_result_wait(job);
+    cg_result_wait(p->result);
     for (int64_t strip = 0; strip < p->rows / p->out_rows && cg_job_step(job, -1); strip++) {
         cg_box tile = cg_box_2d(block->start[0] + strip * p->out_rows, p->out_rows, block->start[1], block->count[1]);
         tile = cg_box_intersect(&tile, block);
@@ -129,7 +131,7 @@ static void write_block(product *p, const cg_box *block) {
         if (cg_ok(job->error) && *(const uint64_t *)p->overflow.host)
             cg_fail(job->error, "the product of %s and %s overflows i64; use --dtype f64", p->a.array->name,
                     p->b.array->name);
-        cg_result_put(job, &tile, p->out[strip % 2]);
+        cg_result_put(p->result, &tile, p->out[strip % 2]);
     }
     cg_job_phase(job, CG_OTHER);
 }
@@ -141,7 +143,7 @@ static int64_t panel_size(const product *p) {
 static int64_t bytes_needed(const product *p) {
     const int64_t columns = pitch_of(p, p->columns), panels = p->rows * pitch_of(p, p->depth) + p->depth * columns;
     return (2 * panels * cg_mirror_copies(p->job) + panel_size(p) + p->rows * columns) * p->size +
-           p->out_rows * p->columns * (2 * p->size + cg_result_bytes(p->job));
+           p->out_rows * p->columns * (2 * p->size + cg_result_bytes(p->result));
 }
 
 /* Starts from the largest sizes that pay, and halves the one that costs most until all fits. */
@@ -164,10 +166,10 @@ static bool plan(product *p) {
             *(p->rows > p->columns ? &p->rows : &p->columns) = cg_ceil_div(widest, 2);
     }
     /* C's rows are dealt out as the result's are, unless it has only one, which then falls to rank 0. */
-    cg_box whole = job->output.whole;
+    cg_box whole = p->result->dataset.whole;
     whole.count[0] = cg_max(p->m, 2);
     const int64_t tile[2] = {p->out_rows, p->columns};
-    p->plan = cg_plan_with(job, &whole, tile);
+    p->plan = cg_plan_with(job, p->result, &whole, tile);
     p->plan.partition.rows = p->m;
     p->out_rows = cg_min(p->plan.tiling.tile[0], p->m);
     p->columns = p->plan.tiling.tile[1];
@@ -204,7 +206,7 @@ static void multiply(product *p) {
                        1 / (double)blocks);
         write_block(p, &block);
     }
-    cg_result_wait(job);
+    cg_result_wait(p->result);
     cg_job_release(job);
 }
 
@@ -267,11 +269,9 @@ static bool describe(product *p) {
     if (p->blas && !cg_is_float(p->type))
         cg_say(job->context, CGDIST_NOTE, "BLAS has no integer product, so the exact tiled kernel runs");
     p->blas &= cg_is_float(p->type);
-    cg_job_describe(job, &whole, false, p->type);
-    job->output.coordinates[0].dataset = p->a.array->dataset;
-    job->output.coordinates[0].axis = p->a.transposed;
-    job->output.coordinates[1].dataset = p->b.array->dataset;
-    job->output.coordinates[1].axis = !p->b.transposed;
+    cg_result_describe(p->result, &whole, false, p->type);
+    p->result->dataset.dimensions[0] = cg_array_dimension(p->a.array, p->a.transposed);
+    p->result->dataset.dimensions[1] = cg_array_dimension(p->b.array, !p->b.transposed);
     return cg_job_settle_order(job);
 }
 
@@ -284,7 +284,7 @@ static void run(product *p) {
     cg_plan dealt = p->plan;
     if (p->m == 1)
         dealt.partition = (cg_partition){p->n, p->n, job->team->size};
-    if (!cg_result_open(job, &dealt))
+    if (!cg_result_open(p->result, &dealt.partition))
         return;
     multiply(p);
     p->check_size =
@@ -292,7 +292,7 @@ static void run(product *p) {
     p->check_a = cg_verify_buffer(job, p->check_size * p->size);
     p->check_b = cg_verify_buffer(job, p->check_size * p->size);
     p->bound = p->blas ? cg_verify_buffer(job, p->check_size * (int64_t)sizeof(double)) : NULL;
-    cg_verify(job, &(cg_verification){.actual = cg_result_finish(job),
+    cg_verify(job, &(cg_verification){.actual = cg_result_finish(p->result),
                                       .partition = &dealt.partition,
                                       .window_size = p->check_size,
                                       .sample_size = cg_clamp(256 * CG_KIB / p->k, 1, 1024),
@@ -302,11 +302,12 @@ static void run(product *p) {
 }
 
 cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags, const cgdist_options *options,
-                            cgdist_array **result) {
+                            cgdist_array **array) {
     cg_job job;
-    product p = {&job, {a, flags & CGDIST_TRANS_A}, {b, flags & CGDIST_TRANS_B}, .blas = flags & CGDIST_BLAS};
-    if (cg_job_begin(&job, "matmul", a, options, result) && (b || cg_fail(job.error, "matmul needs two matrices")) &&
-        cg_job_add_input(&job, b, false) && describe(&p) && cg_result_allowed(&job, true))
+    cg_result result = cg_result_of(&job, array);
+    product p = {&job, &result, {a, flags & CGDIST_TRANS_A}, {b, flags & CGDIST_TRANS_B}, .blas = flags & CGDIST_BLAS};
+    if (cg_job_begin_on(&job, "matmul", a, options) && (b || cg_fail(job.error, "matmul needs two matrices")) &&
+        cg_job_add_input(&job, b, false) && describe(&p) && cg_result_allowed(&result))
         run(&p);
-    return cg_job_end(&job);
+    return cg_result_end(&result);
 }

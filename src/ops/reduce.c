@@ -1,7 +1,7 @@
 /* Reductions of a whole array, and diff, which is one over the distances between two. */
 #include "check/serial.h"
-#include "ops/stream.h"
-#include "ops/verify.h"
+#include "stream/pipeline.h"
+#include "stream/verify.h"
 
 /* What a tile, a slab or the array comes to. The kernels fill the first two members. */
 typedef struct {
@@ -110,7 +110,7 @@ static void check(const reduction *r) {
     if (!full)
         return;
     int64_t tile[CGDIST_MAX_AXES];
-    cg_tile_shape(&r->a->whole, r->a->dataset ? r->a->dataset->chunk : NULL, size, tile);
+    cg_tile_shape(&r->a->whole, cg_array_chunk(r->a), size, tile);
     const cg_tiling windows = cg_tiling_of(&r->a->whole, tile);
     summary expected = {0};
     for (int64_t w = 0; w < windows.count && cg_job_step(job, (double)w / (double)windows.count); w++) {
@@ -123,8 +123,7 @@ static void check(const reduction *r) {
 
 static bool run(reduction *r) {
     cg_job *job = r->job;
-    const cg_streamer streamer = {{r->a, r->b}, r->type, r->b ? 8 : 0, sizeof(summary), false, launch, collect, r};
-    job->options.output = NULL;
+    const cg_streamer streamer = {{r->a, r->b}, r->type, r->b ? 8 : 0, sizeof(summary), NULL, launch, collect, r};
     cg_choose_check(job, (r->b ? 10 : 5) * (double)cg_box_size(&r->a->whole));
     r->plan = cg_stream_plan(job, &streamer);
     if (job->options.dry_run || !cg_stream_run(job, &streamer, &r->plan))
@@ -147,7 +146,7 @@ static bool run(reduction *r) {
 cgdist_status cgdist_reduce(const cgdist_array *a, unsigned ops, cgdist_missing missing,
                             const cgdist_options *options) {
     cg_job job;
-    if (!cg_job_begin(&job, "reduce", a, options, NULL))
+    if (!cg_job_begin_on(&job, "reduce", a, options))
         return cg_job_end(&job);
     reduction r = {&job, a, .type = cg_job_type(&job, a->type), .squares = cg_needs_squares(ops)};
     cg_job_describe(&job, &a->whole, a->scalar, r.type);
@@ -165,7 +164,7 @@ cgdist_status cgdist_reduce(const cgdist_array *a, unsigned ops, cgdist_missing 
 cgdist_status cgdist_diff(const cgdist_array *a, const cgdist_array *b, double atol, double rtol,
                           const cgdist_options *options) {
     cg_job job;
-    if (cg_job_begin(&job, "diff", a, options, NULL) && (!b || !(atol >= 0 && rtol >= 0) || isinf(atol) || isinf(rtol)))
+    if (cg_job_begin_on(&job, "diff", a, options) && (!b || !(atol >= 0 && rtol >= 0) || isinf(atol) || isinf(rtol)))
         cg_fail(job.error, "diff needs two arrays, and --atol and --rtol that are finite and not negative");
     if (!b || !cg_job_add_input(&job, b, false))
         return cg_job_end(&job);

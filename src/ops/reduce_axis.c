@@ -2,13 +2,14 @@
  * split one. For a tile of results, the input passes through the device in pieces along the axis. */
 #include "check/serial.h"
 #include "kernels/shared/axis.h"
-#include "ops/stream.h"
-#include "ops/verify.h"
+#include "stream/pipeline.h"
+#include "stream/verify.h"
 
 #define SAMPLE_VALUES (64 * CG_KIB) /* the most that a sample adds up for one row of results */
 
 typedef struct {
     cg_job *job;
+    cg_result *result;
     const cgdist_array *a;
     cgdist_reduction op;
     cgdist_missing missing;
@@ -53,7 +54,7 @@ static void overflowed(const reduction *r, const cg_box *results, int64_t i) {
 
 /* Collective. Takes the first `end` values behind some results to r->stats, one by one. This is the serial path, and
  * mends spoilt records too. */
-static void add_carefully(const reduction *r, const cg_box *results, int64_t end) {
+static void accumulate_serially(const reduction *r, const cg_box *results, int64_t end) {
     const int64_t count = cg_box_size(results),
                   piece = cg_max(1, r->values_count / cg_max(1, cg_combined(r->job->team, CG_MOST, count)));
     if (count > 0)
@@ -73,8 +74,8 @@ static void add_carefully(const reduction *r, const cg_box *results, int64_t end
 }
 
 /* Collective. The results land in `out`, which is laid out as `frame`. */
-static void reduce_carefully(const reduction *r, const cg_box *results, void *out, const cg_box *frame) {
-    add_carefully(r, results, r->length);
+static void reduce_serially(const reduction *r, const cg_box *results, void *out, const cg_box *frame) {
+    accumulate_serially(r, results, r->length);
     for (int64_t i = 0, index[CGDIST_MAX_AXES]; i < cg_box_size(results); i++) {
         cg_box_index(results, i, index);
         if (!cg_stats_store(&r->stats[i], r->op, r->type, r->missing, out, cg_box_offset(frame, index)))
@@ -105,7 +106,7 @@ static cg_stats stats_of(const reduction *r, const double *record, int64_t lengt
 static bool store_record(const reduction *r, const double *record, int64_t i) {
     const double valid = record[CG_RECORD_VALID], *term = record + CG_RECORD_SUM;
     const bool counts = valid > 0 && (r->missing == CGDIST_SKIP || valid == (double)r->length);
-    if (r->kind == CG_AXIS_SUM && counts && term[2] == 0 && r->job->output.type == CGDIST_F64 &&
+    if (r->kind == CG_AXIS_SUM && counts && term[2] == 0 && r->result->dataset.type == CGDIST_F64 &&
         isfinite(term[0] + term[1])) {
         ((double *)r->out)[i] = (term[0] + term[1] + 0.0) / (r->op == CGDIST_MEAN ? valid : 1); /* one rounding */
         return true;
@@ -143,7 +144,7 @@ static void check_parts(const reduction *r, const cg_box *results, int64_t step,
             cg_box_index(results, i, one.start);
             download_records(r, results);
         }
-        add_carefully(r, &one, length);
+        accumulate_serially(r, &one, length);
         if (!mine || !cg_ok(job->error) || is_spoilt(r, record_at(r, i)))
             continue;
         const cg_stats stats = stats_of(r, record_at(r, i), length);
@@ -209,7 +210,7 @@ static void finish_tile(reduction *r, const cg_box *results) {
     const int64_t count = cg_ok(job->error) ? cg_box_size(results) : 0;
     int64_t overflow = count, tile[CGDIST_MAX_AXES];
     bool spoilt = false;
-    cg_result_wait(job);
+    cg_result_wait(r->result);
     cg_job_phase(job, CG_COMPUTE);
 #pragma omp parallel if (count > 4096) num_threads(job->device->threads)
 #pragma omp for reduction(min : overflow) reduction(|| : spoilt)
@@ -220,39 +221,39 @@ static void finish_tile(reduction *r, const cg_box *results) {
             overflow = cg_min(overflow, i);
     if (overflow < count)
         overflowed(r, results, overflow);
-    cg_tile_shape(spoilt ? results : &job->output.whole, NULL, r->stats_count, tile);
+    cg_tile_shape(spoilt ? results : &r->result->dataset.whole, NULL, r->stats_count, tile);
     const cg_tiling blocks = cg_tiling_of(results, tile);
     for (int64_t next = spoilt ? 0 : blocks.count;;) {
         const cg_box block = next_spoilt(r, &blocks, &next);
         if (!cg_combined(job->team, CG_MOST, cg_box_size(&block)))
             break;
-        reduce_carefully(r, &block, r->out, results);
+        reduce_serially(r, &block, r->out, results);
     }
     cg_job_phase(job, CG_OTHER);
-    cg_result_put(job, results, r->out);
+    cg_result_put(r->result, results, r->out);
 }
 
 static void describe(reduction *r) {
-    cg_job *job = r->job;
     int64_t lengths[CGDIST_MAX_AXES];
     const int axes = r->a->whole.axes - 1;
     for (int a = 0; a < axes; a++) {
         lengths[a] = r->a->whole.count[a + (a >= r->axis)];
-        job->output.coordinates[a].dataset = r->a->dataset;
-        job->output.coordinates[a].axis = a + (a >= r->axis);
+        r->result->dataset.dimensions[a] = cg_array_dimension(r->a, a + (a >= r->axis));
     }
     const cg_box whole = cg_box_of(axes, lengths);
-    cg_job_describe(job, &whole, axes == 0, cg_reduced_type(r->op, r->type));
-    job->units = r->op == CGDIST_COUNT ? NULL : r->a->units;
+    cg_result_describe(r->result, &whole, axes == 0, cg_reduced_type(r->op, r->type));
+    r->result->units = r->op == CGDIST_COUNT ? NULL : r->a->units;
 }
 
-/* Tiles follow the input's layout, so that it is read once and in order. A quarter of the memory is for care. */
+/* Tiles follow the input's layout, so that it is read once and in order. A quarter of the memory is for the serial
+ * path. */
 static bool plan(reduction *r) {
     cg_job *job = r->job;
     const int64_t size = cg_size_of(r->type), copies = cg_mirror_copies(job), memory = cg_job_memory(job);
     const int64_t per_value = 2 * copies * size,
-                  per_result = 8 * (copies * cg_record_words(r->kind) + 1) + cg_result_bytes(job);
-    const int64_t *chunk = r->a->dataset && r->a->dataset->chunk[0] ? r->a->dataset->chunk : NULL;
+                  per_result = 8 * (copies * cg_record_words(r->kind) + 1) + cg_result_bytes(r->result);
+    const int64_t *chunk = cg_array_chunk(r->a);
+    chunk = chunk && chunk[0] ? chunk : NULL;
     const cg_box grain = cg_box_of(chunk ? r->a->whole.axes : 0, chunk);
     int64_t tile[CGDIST_MAX_AXES], lengths[CGDIST_MAX_AXES] = {1};
     const int64_t wanted = cg_max(cg_tile_bytes(job) / size, cg_min(cg_box_size(&grain), 32 * CG_MIB));
@@ -260,8 +261,9 @@ static bool plan(reduction *r) {
     for (int a = 0; a + 1 < r->a->whole.axes; a++)
         lengths[a] = tile[a + (a >= r->axis)];
     r->piece = tile[r->axis];
-    r->plan = cg_plan_with(job, &job->output.whole, lengths);
-    r->stats_count = cg_clamp(memory / 8 / (int64_t)sizeof(cg_stats), 1, cg_min(4096, cg_box_size(&job->output.whole)));
+    r->plan = cg_plan_with(job, r->result, &r->result->dataset.whole, lengths);
+    r->stats_count =
+        cg_clamp(memory / 8 / (int64_t)sizeof(cg_stats), 1, cg_min(4096, cg_box_size(&r->result->dataset.whole)));
     r->values_count = cg_clamp(memory / 8 / size, r->stats_count, cg_min(CG_MIB, cg_box_size(&r->a->whole)));
     return cg_plan_fits(job,
                         r->plan.tile_size * (r->piece * per_value + per_result) + r->values_count * size +
@@ -271,19 +273,19 @@ static bool plan(reduction *r) {
 
 static void expect(void *user, const cg_box *window, void *expected) {
     const cg_box nothing = cg_box_empty(window->axes);
-    reduce_carefully(user, expected ? window : &nothing, expected, window);
+    reduce_serially(user, expected ? window : &nothing, expected, window);
 }
 
 static void run(reduction *r) {
     cg_job *job = r->job;
     describe(r);
-    cg_choose_check(job, 5 * (double)cg_box_size(&r->a->whole) + 500 * (double)cg_box_size(&job->output.whole));
-    if (!plan(r) || !cg_result_open(job, &r->plan))
+    cg_choose_check(job, 5 * (double)cg_box_size(&r->a->whole) + 500 * (double)cg_box_size(&r->result->dataset.whole));
+    if (!plan(r) || !cg_result_open(r->result, &r->plan.partition))
         return;
     for (int i = 0; i < 2; i++)
         r->in[i] = cg_job_mirror(job, r->plan.tile_size * r->piece * cg_size_of(r->type));
     r->records = cg_job_mirror(job, r->plan.tile_size * cg_record_words(r->kind) * (int64_t)sizeof(double));
-    r->out = cg_job_host(job, r->plan.tile_size * cg_size_of(job->output.type));
+    r->out = cg_job_host(job, r->plan.tile_size * cg_size_of(r->result->dataset.type));
     r->stats = cg_job_host(job, r->stats_count * (int64_t)sizeof *r->stats);
     r->values = cg_job_host(job, r->values_count * cg_size_of(r->type));
     for (int64_t step = 0; step < r->plan.steps && cg_agree(job->team); step++) {
@@ -291,7 +293,7 @@ static void run(reduction *r) {
         accumulate(r, &results, step);
         finish_tile(r, &results);
     }
-    const cgdist_array *written = cg_result_finish(job);
+    const cgdist_array *written = cg_result_finish(r->result);
     if (!samples_parts(r))
         cg_verify(job, &(cg_verification){.actual = written,
                                           .partition = &r->plan.partition,
@@ -302,22 +304,23 @@ static void run(reduction *r) {
 }
 
 cgdist_status cgdist_reduce_axis(const cgdist_array *a, cgdist_reduction op, int axis, cgdist_missing missing,
-                                 const cgdist_options *options, cgdist_array **result) {
+                                 const cgdist_options *options, cgdist_array **array) {
     cg_job job;
-    if (!cg_job_begin(&job, "reduce", a, options, result))
-        return cg_job_end(&job);
+    cg_result result = cg_result_of(&job, array);
+    if (!cg_job_begin_on(&job, "reduce", a, options))
+        return cg_result_end(&result);
     if ((unsigned)op > CGDIST_NORM2 || (unsigned)missing > CGDIST_PROPAGATE) {
         cg_fail(job.error, "cgdist_reduce_axis needs a known reduction, and a rule for missing values");
     } else if (axis < 0 || axis >= cg_axes_of(a)) {
         cg_fail(job.error, "%s has the shape %s, so it has no axis %d; axes are numbered from 0", a->name,
                 cg_shape_of(a).text, axis);
-    } else if (cg_job_settle_order(&job) && cg_result_allowed(&job, true)) {
-        reduction r = {&job, a, op, missing, axis, cg_job_type(&job, a->type), .length = a->whole.count[axis]};
+    } else if (cg_job_settle_order(&job) && cg_result_allowed(&result)) {
+        reduction r = {&job, &result, a, op, missing, axis, cg_job_type(&job, a->type), .length = a->whole.count[axis]};
         r.kind = op == CGDIST_MIN                         ? CG_AXIS_MIN
                  : op == CGDIST_MAX || op == CGDIST_COUNT ? CG_AXIS_MAX
                  : cg_needs_squares(1U << op)             ? CG_AXIS_MOMENTS
                                                           : CG_AXIS_SUM;
         run(&r);
     }
-    return cg_job_end(&job);
+    return cg_result_end(&result);
 }

@@ -119,7 +119,7 @@ bool cg_problem_anchor(cg_problem *p) {
 }
 
 bool cg_problem_needs_finish(const cg_problem *p) {
-    return !p->anchored || p->job->output.type != p->level.type;
+    return !p->anchored || p->result->dataset.type != p->level.type;
 }
 
 void cg_problem_finish(cg_problem *p) {
@@ -134,7 +134,7 @@ void cg_problem_finish(cg_problem *p) {
             for (int64_t c = r->first[piece]; c < r->first[piece + 1]; c++)
                 cg_set_real(v.values, type, r->cells[c], value_at(&v, r->cells[c]) - sums[piece] / counts[piece]);
     }
-    for (int64_t at = 0; p->job->output.type != type && at < p->level.op.grid.rows * p->level.op.grid.plane; at++)
+    for (int64_t at = 0; p->result->dataset.type != type && at < p->level.op.grid.rows * p->level.op.grid.plane; at++)
         cg_set_real(v.values, type, at, (float)value_at(&v, at));
     upload(p, p->sweeper.u, v.values, cg_size_of(type), p->level.depth);
 }

@@ -4,8 +4,8 @@
  * move. sample: rank 0 repeats the last pass, or the residual, in a window across each seam. */
 #include "check/poisson.h"
 #include "check/serial.h"
-#include "ops/verify.h"
 #include "solver/problem.h"
+#include "stream/verify.h"
 
 enum { SAMPLE_COLUMNS = 64, SAMPLE_LINES = 8 };
 #define NORM_TOLERANCE 1e-9 /* the two paths add the same squares in different orders */
@@ -18,7 +18,7 @@ static cg_serial_poisson serial_of(const cg_problem *p) {
                            .cell_centred = op->cell_centred,
                            .omega = p->options.omega,
                            .has_source = p->has_source};
-    s.constant = p->has_source ? p->options.rhs->number.real : 0;
+    s.constant = p->has_source && cg_array_number(p->options.rhs) ? cg_array_number(p->options.rhs)->real : 0;
     memcpy(s.face, p->face, sizeof s.face);
     for (int a = 0; a < 3; a++) {
         s.n[a] = s.count[a] = op->grid.n[a];
@@ -36,7 +36,7 @@ static cg_box window_of(const cg_serial_poisson *s) {
 /* Brings the window of an array to rank 0, in pieces where it wraps around. Gives NULL on the others, or for no array.
  */
 static void *fetch(const cg_problem *p, const cg_serial_poisson *s, const cgdist_array *array, int64_t size) {
-    if (!array || array->origin == CG_NUMBER)
+    if (!array || cg_array_number(array))
         return NULL;
     const cg_box window = window_of(s), whole = cg_box_of(3, s->n);
     const bool wraps = s->start[0] < 0 || s->start[1] < 0 || s->start[2] < 0;
@@ -57,8 +57,8 @@ static void *fetch(const cg_problem *p, const cg_serial_poisson *s, const cgdist
 }
 
 static double *fetch_field(const cg_problem *p, const cg_serial_poisson *s, const void *field) {
-    const cgdist_array array = cg_field_array(p, field, cg_size_of(p->level.type));
-    return fetch(p, s, &array, sizeof(double));
+    const cg_memory_array view = cg_field_array(p, field, cg_size_of(p->level.type));
+    return fetch(p, s, &view.array, sizeof(double));
 }
 
 /* Gives whether this rank has the serial problem. */
@@ -119,12 +119,12 @@ static void check_samples(cg_problem *p, const void *from, const void *to, int l
         if (row == last)
             continue;
         last = row;
-        const struct cg_allocation *mark = job->allocations;
+        const cg_mark mark = cg_job_mark(job);
         cg_serial_poisson s = serial_of(p);
         const cg_box sample = place_sample(p, &s, row, (int)cg_max(levels, 1)), window = window_of(&s);
-        const cgdist_array states = cg_field_array(p, p->level.op.state, 1);
+        const cg_memory_array states = cg_field_array(p, p->level.op.state, 1);
         const uint8_t *state =
-            fetch(p, &s, p->has_voids ? &states : NULL, 1); /* which regions are anchored takes the whole grid */
+            fetch(p, &s, p->has_voids ? &states.array : NULL, 1); /* which regions are anchored takes the whole grid */
         const double *actual = fetch_field(p, &s, to);
         s.u = fetch_field(p, &s, from);
         if (fetch_problem(p, &s)) {
@@ -188,7 +188,9 @@ static void check_in_full(cg_problem *p) {
     if (!anchored && p->method != CGDIST_MULTIGRID_CG)
         cg_serial_remove_means(&s, queue);
     for (int64_t at = 0; p->method == CGDIST_MULTIGRID_CG && at < cells; at++)
-        s.u[at] = s.role[at] == CG_SERIAL_FREE ? actual[at] : job->output.type == CGDIST_F32 ? (float)s.u[at] : s.u[at];
+        s.u[at] = s.role[at] == CG_SERIAL_FREE            ? actual[at]
+                  : p->result->dataset.type == CGDIST_F32 ? (float)s.u[at]
+                                                          : s.u[at];
     compare(p, &s, &whole, actual, s.u, "value");
     const long double norm = cg_serial_norm(&s, actual);
     const double expected = norm == 0 ? 0 : (double)(norm / reference), reported = cg_relative(p, p->norm);
@@ -201,7 +203,7 @@ static void check_in_full(cg_problem *p) {
 void cg_check_solution(cg_problem *p) {
     cg_job *job = p->job;
     if (job->report->check == CGDIST_CHECK_FULL) {
-        const struct cg_allocation *mark = job->allocations;
+        const cg_mark mark = cg_job_mark(job);
         const cg_phase before = cg_job_phase(job, CG_CHECK);
         check_in_full(p);
         cg_job_release_to(job, mark);

@@ -25,9 +25,9 @@ static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
 /* Faces count by their order of precedence, not by the places of their flags. */
 static int64_t fingerprint_of(const cg_problem *p) {
     const cg_operator *op = &p->level.op;
-    const double whole[] = {p->method,           p->job->output.type,   p->options.omega,      op->cell_centred,
-                            p->sweeper.constant, (double)op->grid.n[0], (double)op->grid.n[1], (double)op->grid.n[2],
-                            p->spacing[0],       p->spacing[1],         p->spacing[2]};
+    const double whole[] = {p->method,           p->result->dataset.type, p->options.omega,      op->cell_centred,
+                            p->sweeper.constant, (double)op->grid.n[0],   (double)op->grid.n[1], (double)op->grid.n[2],
+                            p->spacing[0],       p->spacing[1],           p->spacing[2]};
     uint64_t hash = hash_reals(p->fingerprint, whole, CG_COUNT(whole));
     for (int f = 0; f < 6; f++) {
         const cgdist_bc *bc = &p->face[f / 2][f % 2];
@@ -49,27 +49,27 @@ static cg_box state_shape(const cg_problem *p, int fields) {
     return cg_box_of(4, (const int64_t[]){fields, n[0], n[1], n[2]});
 }
 
-/* Moves all fields to a sink or from a dataset, and gives their checksum, which also covers the progress. */
-static int64_t move_fields(cg_problem *p, cg_sink *sink, cg_dataset *dataset, const int64_t *counters,
+/* Moves all fields to an output or from a dataset, and gives their checksum, which also covers the progress. */
+static int64_t move_fields(cg_problem *p, cg_output *output, cg_dataset *dataset, const int64_t *counters,
                            const double *scalars) {
     cg_job *job = p->job;
     const cgdist_dtype type = p->level.type;
     const cg_box frame = cg_grid_frame(&p->level.op.grid);
     const cg_plan plan = cg_problem_tiles(p, 16);
-    const struct cg_allocation *mark = job->allocations;
+    const cg_mark mark = cg_job_mark(job);
     void *fields[3], *values = cg_job_pinned(job, plan.tile_size * cg_size_of(type));
     const int count = fields_of(p, fields);
     const cg_box whole = state_shape(p, count);
     uint64_t hash = 0;
     for (int64_t step = 0; step < count * plan.steps && cg_agree(job->team); step++) {
         const cg_box tile = cg_tile_at(&plan.tiling, step / count), part = in_state(&tile, (int)(step % count));
-        if (sink)
+        if (output)
             cg_copy_box(job->device, &tile, values, &tile, fields[step % count], &frame, cg_size_of(type));
         else if (cg_dataset_read(dataset, &part, type, values, job->device->threads, job->error))
             cg_copy_box(job->device, &tile, fields[step % count], &frame, values, &tile, cg_size_of(type));
         cg_sync_stream(job->device, CG_MAIN);
-        if (sink)
-            cg_sink_put(sink, &part, values);
+        if (output)
+            cg_output_put(output, 0, &part, values);
         const int64_t lines = cg_ok(job->error) ? tile.count[0] * tile.count[1] : 0;
 #pragma omp parallel for num_threads(job->device->threads) if (cg_box_size(&tile) > 16384) reduction(+ : hash)
         for (int64_t line = 0; line < lines; line++) {
@@ -78,8 +78,8 @@ static int64_t move_fields(cg_problem *p, cg_sink *sink, cg_dataset *dataset, co
             for (int64_t k = 0, first = cg_box_offset(&whole, index); k < tile.count[2]; k++)
                 hash += cg_cell_hash(0, first + k, cg_get_real(values, type, line * tile.count[2] + k));
         }
-        if (sink)
-            cg_sink_wait(sink);
+        if (output)
+            cg_output_wait(output);
     }
     cg_job_release_to(job, mark);
     hash = hash_reals(cg_combine_hash(job->team, hash), scalars, SCALARS);
@@ -99,22 +99,23 @@ void cg_checkpoint_save(cg_problem *p) {
                                        {"solver", .text = job->what},
                                        {"cgdist_version", .text = CGDIST_VERSION}};
     void *fields[3];
-    cg_output output = {.overwrite = true,
-                        .whole = state_shape(p, fields_of(p, fields)),
-                        .type = p->level.type,
-                        .tile_size = cg_problem_tiles(p, 16).tile_size,
-                        .attributes = attributes,
-                        .attribute_count = CG_COUNT(attributes)};
-    cg_format(output.name.path, sizeof output.name.path, "%s", p->options.checkpoint);
-    cg_format(output.name.dataset, sizeof output.name.dataset, "%s", dataset_name);
-    cg_sink *sink = cg_sink_open(job->team, &output, job->device->threads);
-    if (sink) {
-        const int64_t checksum = move_fields(p, sink, NULL, counters, scalars);
-        if (cg_sink_finish(sink, &(cg_attribute){"checksum", .integers = &checksum}, 1) && cg_sink_commit(sink))
+    int64_t checksum = 0;
+    const cg_output_dataset state = {.name = dataset_name,
+                                     .whole = state_shape(p, fields_of(p, fields)),
+                                     .type = p->level.type,
+                                     .tile_size = cg_problem_tiles(p, 16).tile_size,
+                                     .attributes = attributes,
+                                     .attribute_count = CG_COUNT(attributes),
+                                     .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
+                                     .late_count = 1};
+    cg_output *output = cg_output_begin(job->team, p->options.checkpoint, true, &state, 1, job->device->threads);
+    if (output) {
+        checksum = move_fields(p, output, NULL, counters, scalars);
+        if (cg_output_finish(output) && cg_output_commit(output))
             cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s", (long long)s->iteration,
                    p->options.checkpoint);
     }
-    cg_sink_close(sink);
+    cg_output_close(output);
     p->last_saved = cg_now();
     cg_job_phase(job, before);
 }
@@ -180,14 +181,12 @@ bool cg_checkpoint_allowed(cg_problem *p) {
     cg_job *job = p->job;
     const char *path = p->options.checkpoint;
     if (path && job->team->rank == 0) {
-        const cg_dataset *inputs[CG_MOST_INPUTS];
         cg_error obstacle = {0};
-        cg_job_datasets(job, inputs);
         if (!*cg_base_name(path) || strlen(path) >= PATH_MAX)
             cg_fail(job->error, "--checkpoint needs the name of a file");
-        else if (job->options.output && cg_same_place(path, job->output.name.path))
+        else if (job->options.output && cg_same_place(path, p->result->name.path))
             cg_fail(job->error, "the checkpoint and the output are the same file, %s", path);
-        else if (!cg_may_write(path, dataset_name, true, inputs, job->input_count, &obstacle))
+        else if (!cg_job_may_write(job, &(cg_target){path, &(const char *){dataset_name}, 1, true}, &obstacle))
             cg_fail(job->error, "%s cannot be the checkpoint: %s", path, obstacle.text);
     }
     job->can_checkpoint = path != NULL;

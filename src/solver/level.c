@@ -107,7 +107,7 @@ static void finish_exchange(cg_level *level, cg_stream stream, char *field, int6
     if (job->device->backend->range)
         job->device->backend->range(job->device, "exchange");
     send_and_receive(level, field, row_bytes, sends_in_place(job->context));
-    cg_job_phase(job, job->phase);
+    cg_job_phase(job, job->timers.phase);
     job->team->exchange_seconds += cg_now() - start;
     copy_parts(level, stream, field, row_bytes, false);
 }

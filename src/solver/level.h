@@ -3,7 +3,8 @@
 #define CG_LEVEL_H
 
 #include "mpi/halo.h"
-#include "ops/job.h"
+#include "runtime/copy_box.h"
+#include "runtime/job.h"
 
 typedef struct {
     cg_job *job;

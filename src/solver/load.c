@@ -152,7 +152,7 @@ bool cg_problem_load(cg_problem *p) {
                 .state = NULL};
     cg_job_phase(job, CG_READ); /* the device clears the fields while the host reads the first tile */
     const cg_plan plan = cg_problem_tiles(p, 48);
-    const struct cg_allocation *mark = job->allocations;
+    const cg_mark mark = cg_job_mark(job);
     for (int input = 0; input < INPUTS; input++)
         if (l.input[input])
             l.values[input] = cg_job_pinned(job, plan.tile_size * cg_size_of(type_of(&l, input)));
@@ -206,8 +206,8 @@ void cg_report_non_finite(cg_problem *p) {
     first = cg_combined(job->team, CG_LEAST, first);
     cg_box_index(&whole, first, index);
     cg_fail(job->error, "%s on %s overflowed %s: %s%s is not finite after %lld iterations; scale the problem down%s",
-            job->what, p->first_guess->name, cgdist_dtype_name(job->output.type),
+            job->what, p->first_guess->name, cgdist_dtype_name(p->result->dataset.type),
             first == INT64_MAX ? "the residual" : "the result at ",
             first == INT64_MAX ? "" : cg_cell_text(p, index).text, (long long)p->progress.iteration,
-            job->output.type == CGDIST_F32 ? " or use --dtype f64" : "");
+            p->result->dataset.type == CGDIST_F32 ? " or use --dtype f64" : "");
 }

@@ -2,8 +2,9 @@
 #ifndef CG_PROBLEM_H
 #define CG_PROBLEM_H
 
-#include "ops/result.h"
+#include "array/memory.h"
 #include "solver/level.h"
+#include "stream/plan.h"
 
 /* Where an iteration stands, apart from its fields: all that a checkpoint must hold. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef enum {
 
 typedef struct {
     cg_job *job;
+    cg_result *result;
     cgdist_method method;
     cgdist_solver_options options; /* with the defaults filled in */
     const cgdist_array *first_guess;
@@ -60,7 +62,7 @@ cg_box cg_stored_box(const cg_problem *p, const cg_box *box);
 cg_text cg_cell_text(const cg_problem *p, const int64_t index[3]);
 
 /* Not collective. A field as an array of the stored shape. */
-cgdist_array cg_field_array(const cg_problem *p, const void *field, int64_t element_size);
+cg_memory_array cg_field_array(const cg_problem *p, const void *field, int64_t element_size);
 
 /* The slab in tiles of which an element may take `bytes` of the transfer memory. */
 cg_plan cg_problem_tiles(const cg_problem *p, int64_t bytes);

@@ -26,22 +26,22 @@ cg_text cg_cell_text(const cg_problem *p, const int64_t index[3]) {
     return cg_index_text(stored.axes, stored.start);
 }
 
-cgdist_array cg_field_array(const cg_problem *p, const void *field, int64_t element_size) {
+cg_memory_array cg_field_array(const cg_problem *p, const void *field, int64_t element_size) {
     const cg_box frame = cg_grid_frame(&p->level.op.grid);
-    return (cgdist_array){p->job->context,
-                          CG_IN_SLABS,
-                          "the result",
-                          p->first_guess->whole,
-                          .type = p->level.type,
-                          .slabs = {p->level.partition, cg_stored_box(p, &frame), (void *)field, true, element_size}};
+    cg_memory_array view =
+        cg_memory_view(p->job->context, &p->first_guess->whole, p->level.type, &p->level.partition, field, true);
+    view.array.name = "the result";
+    view.frame = cg_stored_box(p, &frame);
+    view.element_size = element_size;
+    return view;
 }
 
 cg_plan cg_problem_tiles(const cg_problem *p, int64_t bytes) {
     const cg_box whole = cg_grid_whole(&p->level.op.grid), slab = cg_grid_slab(&p->level.op.grid);
-    const cg_dataset *stored = p->first_guess->dataset;
+    const int64_t *chunk = cg_array_chunk(p->first_guess);
     int64_t tile[CGDIST_MAX_AXES], grain[3] = {1, 1, 1};
     for (int a = 0; a < 3; a++)
-        grain[a] = stored && p->axis[a] >= 0 ? stored->chunk[p->axis[a]] : 1;
+        grain[a] = chunk && p->axis[a] >= 0 ? chunk[p->axis[a]] : 1;
     cg_tile_shape(&whole, grain, p->transfer_bytes / bytes, tile);
     cg_plan plan = {p->level.partition, cg_tiling_of(&slab, tile), .steps = 0};
     plan.tiling.first_axis_fastest = cg_min(grain[0], whole.count[0]) > tile[0];
@@ -160,11 +160,11 @@ static bool describe_values(cg_problem *p) {
     if (!cg_is_float(type))
         return cg_fail(job->error, "%s gives fractions, which --dtype %s would drop; use f32 or f64", job->what,
                        cgdist_dtype_name(type));
-    cg_job_describe(job, &u->whole, false, type);
+    cg_result_describe(p->result, &u->whole, false, type);
     p->level.type = p->method == CGDIST_MULTIGRID_CG ? CGDIST_F64 : type;
-    p->has_source = rhs && (rhs->origin != CG_NUMBER || rhs->number.real != 0);
+    p->has_source = rhs && (!cg_array_number(rhs) || cg_array_number(rhs)->real != 0);
     p->sweeper.constant =
-        p->has_source && rhs->origin == CG_NUMBER ? p->spacing[0] * p->spacing[0] * rhs->number.real : -0.0;
+        p->has_source && cg_array_number(rhs) ? p->spacing[0] * p->spacing[0] * cg_array_number(rhs)->real : -0.0;
     if (p->level.type == CGDIST_F32)
         p->sweeper.constant = (float)p->sweeper.constant;
     for (int f = 0; f < 6; f++)
@@ -201,7 +201,7 @@ static int64_t lay_out(cg_problem *p, int ranks, int rank, cg_arena *arena) {
     level->total.device = cg_take(arena, sizeof(cg_total));
     p->sweeper.u = cg_take_field(arena, &op->grid, size);
     p->sweeper.spare = cg_take_field(arena, &op->grid, size);
-    if (p->options.rhs && p->options.rhs->origin != CG_NUMBER)
+    if (p->options.rhs && !cg_array_number(p->options.rhs))
         p->sweeper.source = cg_take_field(arena, &op->grid, size);
     if (p->options.coef)
         op->k = cg_take_field(arena, &op->grid, sizeof(double));
@@ -217,9 +217,9 @@ static int64_t lay_out(cg_problem *p, int ranks, int rank, cg_arena *arena) {
     bool may_float = p->options.coef || !p->options.fixed;
     for (int f = 0; f < 6 && !p->options.coef; f++)
         may_float &= p->axis[f / 2] < 0 || !cg_anchors(&op->face[f / 2][f % 2]);
-    return host + (may_float                            ? cg_field_bytes(&op->grid, REGION_BYTES)
-                   : p->job->output.type != level->type ? cg_field_bytes(&op->grid, size)
-                                                        : 0);
+    return host + (may_float                                ? cg_field_bytes(&op->grid, REGION_BYTES)
+                   : p->result->dataset.type != level->type ? cg_field_bytes(&op->grid, size)
+                                                            : 0);
 }
 
 /* What is left on the fullest of `ranks` ranks for moving fields in and out; negative if the fields do not fit. */
@@ -262,7 +262,7 @@ static int choose_depth(cg_problem *p) {
                           level->type,
                           .levels = cg ? CG_SMOOTHING : 0,
                           .colour = cg ? 0 : p->sweeper.colour,
-                          .source = cg || (p->options.rhs && p->options.rhs->origin != CG_NUMBER) ? p : NULL,
+                          .source = cg || (p->options.rhs && !cg_array_number(p->options.rhs)) ? p : NULL,
                           .constant = p->sweeper.constant,
                           .omega = cg ? CG_SMOOTHING_OMEGA : p->sweeper.omega};
     cg_grid_layout(&args.grid, level->type, 0, 0, 0);

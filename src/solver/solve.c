@@ -1,6 +1,7 @@
 /* A solver's run from start to finish. */
-#include "ops/verify.h"
+#include "ops/copy.h"
 #include "solver/problem.h"
+#include "stream/verify.h"
 
 static const char *const method_names[] = {"jacobi", "gauss-seidel", "solve"};
 static const char *const reasons[] = {NULL, "iters", "rtol", "max-iter", "precision", "precision", "signal"};
@@ -70,15 +71,15 @@ static void measure_flux(cg_problem *p) {
 static void explain_ending(const cg_problem *p) {
     cg_job *job = p->job;
     const bool may_oscillate = p->method == CGDIST_JACOBI && p->options.omega == 1 && !p->anchored;
-    const char *advice =
-        p->ending == CG_BY_PRECISION
-            ? (job->output.type == CGDIST_F32 ? "that is the rounding floor of f32; use --dtype f64 or a larger --rtol"
-                                              : "that is the rounding floor; use a larger --rtol")
-        : p->method == CGDIST_MULTIGRID_CG ? "raise --max-iter"
-        : p->method == CGDIST_JACOBI && (p->ending == CG_BY_STALL || may_oscillate)
-            ? "Jacobi stalls on periodic grids and closed pores; --omega 0.8 or cgdist solve helps"
-        : p->ending == CG_BY_STALL ? "the sweeps have stalled; use cgdist solve"
-                                   : "raise --max-iter, or use cgdist solve, which is far faster";
+    const char *advice = p->ending == CG_BY_PRECISION
+                             ? (p->result->dataset.type == CGDIST_F32
+                                    ? "that is the rounding floor of f32; use --dtype f64 or a larger --rtol"
+                                    : "that is the rounding floor; use a larger --rtol")
+                         : p->method == CGDIST_MULTIGRID_CG ? "raise --max-iter"
+                         : p->method == CGDIST_JACOBI && (p->ending == CG_BY_STALL || may_oscillate)
+                             ? "Jacobi stalls on periodic grids and closed pores; --omega 0.8 or cgdist solve helps"
+                         : p->ending == CG_BY_STALL ? "the sweeps have stalled; use cgdist solve"
+                                                    : "raise --max-iter, or use cgdist solve, which is far faster";
     if (p->ending == CG_BY_SIGNAL)
         cg_fail_as(&job->outcome, CGDIST_CHECKPOINTED,
                    "stopped at iteration %lld and saved to %s; run the same command again to go on",
@@ -111,15 +112,15 @@ static bool still_finite(cg_problem *p) {
 static void write_result(cg_problem *p) {
     cg_job *job = p->job;
     const cgdist_report *r = job->report;
-    const cgdist_array field = cg_field_array(p, p->sweeper.u, cg_size_of(p->level.type));
+    const cg_memory_array field = cg_field_array(p, p->sweeper.u, cg_size_of(p->level.type));
     const int64_t converged = r->solver.converged;
-    cg_result_like_inputs(job);
-    job->units = p->first_guess->units;
-    cg_result_attribute(job, (cg_attribute){"iterations", .integers = &r->solver.iterations});
-    cg_result_attribute(job, (cg_attribute){"residual", .reals = &r->solver.residual});
-    cg_result_attribute(job, (cg_attribute){"converged", .integers = &converged});
-    cg_result_attribute(job, (cg_attribute){"stop_reason", .text = r->solver.stop_reason});
-    cg_result_copy(job, &field, p->transfer_bytes);
+    cg_result_like_inputs(p->result);
+    p->result->units = p->first_guess->units;
+    cg_result_attribute(p->result, (cg_attribute){"iterations", .integers = &r->solver.iterations});
+    cg_result_attribute(p->result, (cg_attribute){"residual", .reals = &r->solver.residual});
+    cg_result_attribute(p->result, (cg_attribute){"converged", .integers = &converged});
+    cg_result_attribute(p->result, (cg_attribute){"stop_reason", .text = r->solver.stop_reason});
+    cg_copy_to_result(p->result, &field.array, p->transfer_bytes);
 }
 
 static void run(cg_problem *p) {
@@ -154,22 +155,22 @@ static void run(cg_problem *p) {
     report(p);
     cg_check_solution(p);
     cg_job_phase(job, CG_OTHER);
-    if (job->options.output || job->caller_result)
+    if (job->options.output || p->result->caller)
         write_result(p);
 }
 
 cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
-                           const cgdist_options *options, cgdist_array **result) {
+                           const cgdist_options *options, cgdist_array **array) {
     cg_job job;
-    cg_problem p = {&job, method, .first_guess = u};
+    cg_result result = cg_result_of(&job, array);
+    cg_problem p = {&job, &result, method, .first_guess = u};
     CGDIST_INIT(cgdist_solver_options, &p.options);
-    if (cg_job_begin(&job, (unsigned)method <= CGDIST_MULTIGRID_CG ? method_names[method] : "solve", u, options,
-                     result) &&
+    if (cg_job_begin_on(&job, (unsigned)method <= CGDIST_MULTIGRID_CG ? method_names[method] : "solve", u, options) &&
         cg_take_options(&p.options, sizeof p.options, solver, job.error) && cg_problem_describe(&p) &&
-        ((!job.options.output && !result) || cg_result_allowed(&job, true)) && cg_checkpoint_allowed(&p) &&
+        ((!job.options.output && !array) || cg_result_allowed(&result)) && cg_checkpoint_allowed(&p) &&
         cg_problem_allocate(&p) && cg_problem_load(&p) && cg_problem_anchor(&p))
         run(&p);
-    const cgdist_status status = cg_job_end(&job);
+    const cgdist_status status = cg_result_end(&result);
     if (status == CGDIST_OK && !job.options.dry_run)
         cg_checkpoint_remove(&p);
     return status;

@@ -1,0 +1,58 @@
+/* Finding, describing and reading datasets. Each rank does this by itself, through HDF5's default driver. */
+#ifndef CG_DATASET_H
+#define CG_DATASET_H
+
+#include "base/decode.h"
+
+#include <sys/types.h>
+
+/* A file by identity, whatever its name. */
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} cg_file_id;
+
+typedef struct {
+    char *path;
+    char *name; /* FILE:/DATASET, for messages */
+    cg_box whole;
+    bool scalar;
+    cg_decoding decoding;
+    int64_t chunk[CGDIST_MAX_AXES]; /* zeros unless chunked */
+    bool compressed;                /* by any filter but shuffle and the checksum */
+    bool column_major;
+    char *units; /* or NULL */
+    /* An integer netCDF variable with no missing-value attribute is an integer unless it holds this default fill. */
+    bool may_hold_default_fill;
+    long double default_fill;
+    cg_file_id *files; /* every file that the values come from or through */
+    int file_count;
+    struct cg_handles *handles;
+} cg_dataset;
+
+/* An axis of a dataset, whose name and coordinate an output may inherit. `dataset` is NULL where there is none. */
+typedef struct {
+    const cg_dataset *dataset;
+    int axis;
+} cg_dimension;
+
+/* Opens FILE or FILE:DATASET, or gives NULL. */
+cg_dataset *cg_dataset_open(const char *text, bool raw, cg_error *error);
+cg_dataset *cg_dataset_open_in(const char *path, const char *dataset, bool raw, cg_error *error);
+void cg_dataset_close(cg_dataset *dataset, cg_error *error);
+
+/* Reads and decodes a box into `out`, which is laid out as that box. */
+bool cg_dataset_read(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, void *out, int threads,
+                     cg_error *error);
+
+/* Reads an attribute that holds exactly `count` numbers, or gives false. */
+bool cg_dataset_numbers(const cg_dataset *dataset, const char *attribute, long double *values, int count);
+
+/* Describes each dataset of FILE, or the one that FILE:DATASET names. */
+bool cg_list_datasets(const char *name, bool raw, void (*visit)(void *user, const cgdist_dataset_info *info),
+                      void *user, cg_error *error);
+
+/* Keeps HDF5 from closing files at exit, where it crashes on one whose write has failed. */
+void cg_io_start(void);
+
+#endif

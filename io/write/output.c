@@ -1,0 +1,164 @@
+#include "io/write/output.h"
+#include "io/write/coordinates.h"
+#include "io/write/sink.h"
+#include "io/write/skeleton.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+
+struct cg_output {
+    cg_team *team;
+    const char *path;
+    bool overwrite, finished;
+    cg_temporary file;
+    cg_scope scope; /* on rank 0, holds `handle` while HDF5 has the file open */
+    hid_t handle;
+    bool compresses; /* some dataset does, so HDF5 keeps the file open to the end */
+    int count;
+    cg_sink sinks[];
+};
+
+static int64_t plain_bytes(const cg_output_dataset *dataset) {
+    return dataset->compress ? 0 : cg_box_size(&dataset->whole) * cg_size_of(dataset->type);
+}
+
+static bool hdf5_wrote(cg_output *o) {
+    return !o->scope.failed || cg_fail(o->team->error, "cannot write %s: %s", o->path, o->scope.why);
+}
+
+static void close_hdf5(cg_output *o) {
+    for (int i = 0; i < o->count; i++)
+        cg_hand_over(&o->sinks[i].scope, &o->scope);
+    cg_release(&o->scope);
+}
+
+/* Rank 0 makes the file and reserves its space, so that a full disk shows before the work. */
+static void create_file(cg_output *o, const cg_output_dataset *datasets) {
+    int64_t bytes = 2 * CG_KIB;
+    for (int i = 0; i < o->count; i++)
+        bytes += plain_bytes(&datasets[i]);
+    if (!cg_temporary_create(&o->file, o->path, bytes, o->team->error))
+        return;
+    o->handle = cg_create_skeleton(&o->scope, o->file.path);
+    for (cg_sink *sink = o->sinks; sink < o->sinks + o->count && !o->scope.failed; sink++) {
+        sink->dataset = cg_hold(&sink->scope, cg_create_dataset(&o->scope, o->handle, sink->output));
+        if (!sink->output->compress)
+            sink->offset = cg_try(&o->scope, (int64_t)H5Dget_offset(sink->dataset));
+    }
+    cg_attach_coordinates(&o->scope, o->handle, datasets, o->count);
+    if (!o->compresses)
+        close_hdf5(o);
+    hdf5_wrote(o);
+    for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count && cg_ok(o->team->error); sink++)
+        if (!sink->output->compress && fallocate(o->file.descriptor, 0, sink->offset, plain_bytes(sink->output)) != 0 &&
+            errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR)
+            cg_temporary_wrote(&o->file, errno, o->team->error);
+}
+
+/* NFS does not keep the page that two slabs share coherent between hosts. */
+static bool can_write_directly(cg_output *o) {
+    struct statfs system;
+    if (o->team->rank != 0 && !cg_temporary_join(&o->file))
+        return false;
+    return o->team->node == 0 || (fstatfs(o->file.descriptor, &system) == 0 && system.f_type != NFS_SUPER_MAGIC);
+}
+
+static bool open_sinks(cg_output *o) {
+    cg_team *team = o->team;
+    cg_broadcast(team, 0, o->file.path, sizeof o->file.path);
+    cg_broadcast(team, 0, o->file.target, sizeof o->file.target);
+    const bool direct = cg_combined(team, CG_LEAST, can_write_directly(o));
+    for (cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
+        cg_broadcast(team, 0, &sink->offset, sizeof sink->offset);
+        sink->direct = direct && !sink->output->compress;
+        cg_sink_open(sink);
+    }
+    return cg_agree(team);
+}
+
+cg_output *cg_output_begin(cg_team *team, const char *path, bool overwrite, const cg_output_dataset *datasets,
+                           int count, int threads) {
+    assert(count > 0);
+    cg_output *o = cg_calloc(team->error, 1, sizeof *o + (size_t)count * sizeof *o->sinks);
+    if (o) {
+        *o = (cg_output){.team = team, .path = path, .overwrite = overwrite, .count = count};
+        for (int i = 0; i < count; i++) {
+            o->sinks[i] =
+                (cg_sink){.team = team, .output = &datasets[i], .path = path, .file = &o->file, .threads = threads};
+            o->compresses |= datasets[i].compress > 0;
+        }
+        if (team->rank == 0 && cg_ok(team->error))
+            create_file(o, datasets);
+    }
+    if (cg_agree(team) && o && open_sinks(o))
+        return o;
+    cg_output_close(o);
+    return NULL;
+}
+
+void cg_output_wait(cg_output *o) {
+    for (int i = 0; i < o->count; i++)
+        cg_sink_wait(&o->sinks[i]);
+}
+
+void cg_output_put(cg_output *o, int dataset, const cg_box *tile, const void *data) {
+    assert(dataset >= 0 && dataset < o->count && !o->finished);
+    cg_output_wait(o);
+    cg_sink_put(&o->sinks[dataset], tile, data);
+}
+
+static void write_late_attributes(cg_output *o) {
+    for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
+        const cg_output_dataset *dataset = sink->output;
+        if (dataset->late_count == 0)
+            continue;
+        if (o->scope.count == 0)
+            o->handle = cg_reopen_skeleton(&o->scope, o->file.path);
+        cg_scope s = {0};
+        cg_write_attributes(&s, cg_hold(&s, H5Dopen2(o->handle, dataset->name, H5P_DEFAULT)), dataset->late_attributes,
+                            dataset->late_count);
+        cg_hand_over(&s, &o->scope);
+    }
+}
+
+bool cg_output_finish(cg_output *o) {
+    cg_team *team = o->team;
+    assert(!o->finished);
+    o->finished = true;
+    cg_output_wait(o);
+    if (team->rank != 0)
+        cg_temporary_sync(&o->file, team->error);
+    if (cg_agree(team) && team->rank == 0) {
+        write_late_attributes(o);
+        close_hdf5(o);
+        hdf5_wrote(o);
+        cg_temporary_sync(&o->file, team->error);
+    }
+    return cg_agree(team);
+}
+
+const char *cg_output_path(const cg_output *o) {
+    return o->file.path;
+}
+
+bool cg_output_commit(cg_output *o) {
+    if (cg_agree(o->team) && o->team->rank == 0) {
+        assert(o->finished);
+        cg_temporary_commit(&o->file, o->overwrite, o->team->error);
+    }
+    return cg_agree(o->team);
+}
+
+void cg_output_close(cg_output *o) {
+    if (!o)
+        return;
+    cg_output_wait(o);
+    for (int i = 0; i < o->count; i++)
+        cg_sink_close(&o->sinks[i]);
+    cg_release(&o->scope);
+    cg_temporary_discard(&o->file);
+    free(o);
+}

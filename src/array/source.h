@@ -1,0 +1,25 @@
+/* What the sources of arrays share. A source is a struct that starts with a cgdist_array, and a cg_source table. */
+#ifndef CG_SOURCE_H
+#define CG_SOURCE_H
+
+#include "array/array.h"
+
+/* Not collective. A copy on the heap of a source's struct, with one reference; NULL after any failure on this rank. */
+void *cg_array_new(const cgdist_array *prototype, size_t size);
+
+/* Collective. Ends a public call: hands `made` to the caller if all ranks have theirs, and else frees it. */
+cgdist_status cg_array_deliver(cgdist_context *context, cgdist_array *made, cgdist_array **array);
+
+/* Not collective. Fails unless a caller's type and shape can be an array's. */
+bool cg_valid_description(cgdist_context *context, cgdist_dtype type, int axes, const int64_t *shape);
+
+/* A `read` for a source that yields only the type `own`, through `yield`. That is called once on every rank, with an
+ * empty box after a failure. */
+typedef void cg_yield(const cgdist_array *array, const cg_box *box, void *out);
+void cg_read_converted(const cgdist_array *array, cg_yield *yield, cgdist_dtype own, const cg_box *box,
+                       cgdist_dtype type, void *out);
+
+/* The `visit_files` of a source with none. */
+void cg_no_files(const cgdist_array *array, cg_file_visitor *visit, void *user);
+
+#endif

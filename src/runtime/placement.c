@@ -1,0 +1,133 @@
+#include "runtime/placement.h"
+#include "base/machine.h"
+#include "mpi/binding.h"
+#include "runtime/log.h"
+#include "runtime/transport.h"
+
+#include <errno.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The job uses GPUs only if every rank has one. */
+static void choose_device(cgdist_context *c, cg_seat *seats, char *why, size_t size) {
+    int without = 0, first = 0;
+    for (int rank = c->team.size - 1; rank >= 0; rank--)
+        if (seats[rank].gpus == 0) {
+            without++;
+            first = rank;
+        }
+    cg_broadcast(&c->team, first, why, (int64_t)size);
+    cg_assign_gpus(seats, c->team.size);
+    c->gpu = without == 0;
+    if (c->config.device == CGDIST_DEVICE_GPU && without)
+        cg_fail(&c->error, "--device gpu, but rank %d has no GPU: %s; use --device cpu or auto", first, why);
+    else if (c->config.device == CGDIST_DEVICE_AUTO && without == c->team.size)
+        cg_say(c, CGDIST_NOTE, "no GPU (%s), so this runs on the CPU", why);
+    else if (c->config.device == CGDIST_DEVICE_AUTO && without)
+        cg_say(c, CGDIST_WARNING,
+               "%d of %d ranks have no GPU (rank %d: %s), so all run on the CPU; ask for GPUs on every node", without,
+               c->team.size, first, why);
+    int sharer = c->gpu ? cg_needless_sharer(seats, c->team.size) : -1;
+    if (sharer >= 0)
+        cg_say(c, CGDIST_WARNING,
+               "rank %d shares its GPU while another on its node is idle; check CUDA_VISIBLE_DEVICES "
+               "and the job's GPU binding",
+               sharer);
+}
+
+static int count_threads(const cgdist_context *c, const cg_seat *seats) {
+    int64_t threads = cg_min(cg_core_share(seats, c->team.size, c->team.rank), cg_cpu_quota() / c->team.node_size);
+    return c->team.threads_allowed ? (int)cg_clamp(cg_env_integer("OMP_NUM_THREADS", threads), 1, cg_max(threads, 1))
+                                   : 1;
+}
+
+/* OpenMP may already have tied this thread to one of its places; the rank has them all. */
+static void find_cores(cpu_set_t *cores) {
+    if (sched_getaffinity(0, sizeof *cores, cores) != 0)
+        CPU_ZERO(cores); /* more processors than the set holds: one thread */
+    int ids[CPU_SETSIZE];
+    for (int place = 0; place < omp_get_num_places() && omp_get_place_num_procs(place) <= CPU_SETSIZE; place++) {
+        omp_get_place_proc_ids(place, ids);
+        for (int i = 0; i < omp_get_place_num_procs(place); i++)
+            CPU_SET((size_t)ids[i], cores);
+    }
+}
+
+static void set_limits(cgdist_context *c, const cg_seat *seat) {
+    /* The rest is for libraries, and for the few megabytes that are not arrays. */
+    int64_t host = cg_host_memory_share(c->team.node_size) / 5 * 4;
+    int64_t device = c->gpu ? (c->device.free_memory / seat->sharing - 256 * CG_MIB) / 20 * 19 : host;
+    if (c->config.memory) {
+        host = c->config.memory;
+        device = c->gpu ? cg_min(host, device) : host;
+    }
+    int64_t limits[2] = {host, device};
+    cg_combine_integers(&c->team, CG_LEAST, limits, 2);
+    c->host_limit = cg_max(limits[0], 0);
+    c->device_limit = cg_max(limits[1], 0);
+    c->one_pool = !c->gpu;
+    c->least_threads = (int)cg_combined(&c->team, CG_LEAST, c->device.threads);
+}
+
+static void share_bindings(cgdist_context *c, const cg_seat *seats) {
+    const cg_seat *seat = &seats[c->team.rank];
+    const cg_device *device = &c->device;
+    cgdist_rank_info mine = {.node_rank = c->team.node_rank,
+                             .gpu = c->gpu ? seat->gpu : -1,
+                             .visible_gpus = seat->gpus,
+                             .sharing = c->gpu ? seat->sharing : 0,
+                             .threads = device->threads,
+                             .total_memory = c->gpu ? device->total_memory : cg_total_host_memory(),
+                             .memory_limit = c->device_limit,
+                             .multiprocessors = device->multiprocessors,
+                             .max_block_threads = device->max_block_threads,
+                             .max_shared_memory = device->max_shared_memory};
+    if (gethostname(mine.host, sizeof mine.host - 1) != 0)
+        cg_fail(&c->error, "cannot read the host name: %s", strerror(errno));
+    memcpy(mine.name, device->name, sizeof mine.name);
+    memcpy(mine.bus_id, device->bus_id, sizeof mine.bus_id);
+    cg_format(mine.transport, sizeof mine.transport, "%s", c->transport ? c->transport : "");
+    cg_gather_all(&c->team, &mine, c->ranks, sizeof mine);
+    int used = 0, cores = cg_job_cores();
+    for (int rank = 0; rank < c->team.size; rank++)
+        used += seats[rank].node == seat->node ? c->ranks[rank].threads : 0;
+    if (!c->gpu && used < cores && !getenv("OMP_NUM_THREADS"))
+        cg_format(c->idle_cores, sizeof c->idle_cores,
+                  "the ranks use %d of this node's %d cores and leave the rest idle; start a rank for each core, or "
+                  "loosen the binding (mpirun --bind-to none, srun --cpus-per-task)",
+                  used, cores);
+}
+
+static bool bind(cgdist_context *c, cg_seat *seats) {
+    cg_seat seat = {.node = c->team.node};
+    char why[256] = "";
+    find_cores(&seat.cores);
+    if (c->config.device != CGDIST_DEVICE_CPU)
+        seat.gpus = cg_gpu_backend()->list(seat.gpu_id, why, sizeof why);
+    cg_gather_all(&c->team, &seat, seats, sizeof seat);
+    if (!cg_agree(&c->team))
+        return false;
+    choose_device(c, seats, why, sizeof why);
+    c->device = (cg_device){.backend = c->gpu ? cg_gpu_backend() : cg_cpu_backend(),
+                            .error = &c->error,
+                            .index = seats[c->team.rank].gpu,
+                            .threads = count_threads(c, seats),
+                            .verbose = c->config.verbose};
+    if (cg_ok(&c->error))
+        c->device.backend->open(&c->device);
+    if (!cg_agree(&c->team))
+        return false;
+    cg_choose_transport(c, cg_gpus_hidden(seats, c->team.size));
+    set_limits(c, &seats[c->team.rank]);
+    share_bindings(c, seats);
+    return cg_agree(&c->team);
+}
+
+bool cg_place_ranks(cgdist_context *c) {
+    cg_seat *seats = cg_calloc(&c->error, c->team.size, sizeof *seats);
+    c->ranks = cg_calloc(&c->error, c->team.size, sizeof *c->ranks);
+    const bool placed = cg_agree(&c->team) && seats && bind(c, seats);
+    free(seats);
+    return placed;
+}

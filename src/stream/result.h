@@ -1,0 +1,55 @@
+/* An operation's array on its way to a file or to memory. The driver owns the result, beside its job; the result owns
+ * the unfinished file or array, until cg_result_end hands that on or throws it away.
+ *
+ * In order: allowed and describe, a plan, open, a put for each step of the plan, finish, end. Those that open, put,
+ * finish, end or ask what is allowed are collective. */
+#ifndef CG_RESULT_H
+#define CG_RESULT_H
+
+#include "io/write/output.h"
+#include "stream/inputs.h"
+
+enum { CG_MOST_ATTRIBUTES = 16 };
+
+/* It must stay in its place once it is in use. */
+typedef struct {
+    cg_job *job;
+    cgdist_array **caller; /* where the array goes in the end, or NULL */
+    cg_name name;
+    cg_output_dataset dataset; /* describes a result in memory too */
+    cg_attribute attributes[CG_MOST_ATTRIBUTES];
+    const char *units; /* borrowed; or NULL */
+    cg_output *output;
+    cgdist_array *array;
+} cg_result;
+
+/* Sets *caller to NULL. The job need not have begun. */
+cg_result cg_result_of(cg_job *job, cgdist_array **caller);
+
+/* Refuses, before any work, a result that has nowhere to go or an output that may not be written. */
+bool cg_result_allowed(cg_result *result);
+
+/* Notes shape and type, for the report too. */
+void cg_result_describe(cg_result *result, const cg_box *whole, bool scalar, cgdist_dtype type);
+
+/* Gives each axis the dimension of the same axis of the first input that has one. */
+void cg_result_like_inputs(cg_result *result);
+
+/* Passes over an attribute with no value. The value is borrowed until the result is opened. */
+void cg_result_attribute(cg_result *result, cg_attribute attribute);
+
+/* Gives false after a failure and in a dry run. */
+bool cg_result_open(cg_result *result, const cg_partition *partition);
+
+/* `data` must stay as it is, and must not be released, until the next put, wait, finish or end. */
+void cg_result_put(cg_result *result, const cg_box *tile, const void *data);
+void cg_result_wait(cg_result *result);
+
+/* After the last put: lends the result as an array, or gives NULL on failure. One that went to a file is read back from
+ * there, and has its values on rank 0 only. */
+const cgdist_array *cg_result_finish(cg_result *result);
+
+/* In place of cg_job_end. If all went well, commits the file and hands the array to the caller. */
+cgdist_status cg_result_end(cg_result *result);
+
+#endif

@@ -1,0 +1,113 @@
+#include "stream/verify.h"
+#include "check/serial.h"
+
+#define FULL_CHECK_OPERATIONS 1e9
+enum { EXTRA_SAMPLES = 2 };
+
+cgdist_check cg_choose_check(cg_job *job, double operations) {
+    cgdist_check mode = job->options.check;
+    for (int i = 0; i < job->input_count; i++)
+        operations += cg_array_decode_cost(job->inputs[i]);
+    if (mode == CGDIST_CHECK_AUTO)
+        mode = operations <= FULL_CHECK_OPERATIONS ? CGDIST_CHECK_FULL : CGDIST_CHECK_SAMPLE;
+    job->report->check_passed = mode != CGDIST_CHECK_OFF && !job->options.dry_run;
+    return job->report->check = mode;
+}
+
+void *cg_verify_buffer(cg_job *job, int64_t bytes) {
+    return job->team->rank == 0 && job->report->check != CGDIST_CHECK_OFF ? cg_job_host(job, bytes) : NULL;
+}
+
+int64_t cg_window_size(const cg_job *job, int64_t bytes) {
+    return cg_clamp(cg_job_memory(job) / bytes, 1, CG_MIB);
+}
+
+void cg_check_failed(cg_job *job, const char *format, ...) {
+    char finding[512];
+    va_list args;
+    va_start(args, format);
+    cg_vformat(finding, sizeof finding, format, args);
+    va_end(args);
+    cg_fail_as(
+        job->error, CGDIST_CHECK_FAILED,
+        "the serial check of %s on %s failed: %s. No result is kept; unless an input changed during the run, suspect "
+        "the hardware or a fault in cgdist",
+        job->what, job->inputs[0]->name, finding);
+}
+
+/* Rows row - 1 and row, or a part of each. The first sample starts at the first element and the last ends at the last.
+ */
+static cg_box sample_at(const cg_verification *v, int64_t row) {
+    const cg_box *whole = &v->actual->whole;
+    const int split = cg_split_axis(whole);
+    cg_box one_row = *whole, sample = *whole;
+    one_row.count[split] = 1;
+    cg_tile_shape(&one_row, v->sample_grain, v->sample_size, sample.count);
+    for (int a = split + 1; a < whole->axes; a++) {
+        const int64_t room = whole->count[a] - sample.count[a];
+        const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)(room + 1));
+        sample.start[a] = row == 0 ? 0 : row == whole->count[split] ? room : anywhere;
+    }
+    sample.count[split] = cg_min(2, whole->count[split]);
+    sample.start[split] = cg_clamp(row - 1, 0, whole->count[split] - sample.count[split]);
+    return sample;
+}
+
+static cg_text element_text(const void *values, cgdist_dtype type, int64_t i) {
+    cg_text text = cg_real_text(cg_get_real(values, type, i));
+    if (!cg_is_float(type))
+        cg_format(text.text, sizeof text.text, "%lld", (long long)cg_get_integer(values, type, i));
+    return text;
+}
+
+static bool compare_region(cg_job *job, const cg_verification *v, const cg_box *region, void *expected, void *actual) {
+    const cgdist_dtype type = v->actual->type;
+    const int split = cg_split_axis(&v->actual->whole);
+    int64_t tile[CGDIST_MAX_AXES];
+    cg_tile_shape(region, NULL, v->window_size, tile);
+    for (int a = 0; a < region->axes; a++)
+        tile[a] = tile[a] == region->count[a] ? v->actual->whole.count[a] : tile[a];
+    const cg_tiling windows = cg_tiling_of(region, tile);
+    const bool full = job->report->check == CGDIST_CHECK_FULL;
+    for (int64_t w = 0; w < windows.count && cg_job_step(job, full ? (double)w / (double)windows.count : -1); w++) {
+        const cg_box window = cg_tile_at(&windows, w);
+        v->expect(v->user, &window, expected);
+        cg_array_read_on_root(v->actual, &window, type, actual);
+        int64_t at = expected && cg_ok(job->error)
+                         ? cg_serial_first_difference(actual, expected, v->tolerance, type, cg_box_size(&window))
+                         : -1;
+        if (at < 0)
+            continue;
+        int64_t index[CGDIST_MAX_AXES];
+        int owner = 0;
+        cg_box_index(&window, at, index);
+        while (cg_first_row(v->partition, owner + 1) <= index[split])
+            owner++;
+        cg_check_failed(job, "at %s, rank %d has %s where the serial path has %s",
+                        cg_index_text(window.axes, index).text, owner, element_text(actual, type, at).text,
+                        element_text(expected, type, at).text);
+    }
+    return cg_agree(job->team);
+}
+
+void cg_verify(cg_job *job, const cg_verification *v) {
+    if (!v->actual || job->report->check == CGDIST_CHECK_OFF)
+        return;
+    const cg_phase before = cg_job_phase(job, CG_CHECK);
+    const cg_box *whole = &v->actual->whole;
+    const int64_t bytes = cg_min(v->window_size, cg_box_size(whole)) * cg_size_of(v->actual->type);
+    void *expected = cg_verify_buffer(job, bytes), *actual = cg_verify_buffer(job, bytes);
+    if (job->report->check == CGDIST_CHECK_FULL)
+        compare_region(job, v, whole, expected, actual);
+    const int ranks = v->partition->ranks;
+    int64_t last = -1;
+    for (int s = 0; job->report->check == CGDIST_CHECK_SAMPLE && s <= ranks + EXTRA_SAMPLES; s++) {
+        const int64_t row = s <= ranks ? cg_first_row(v->partition, s)
+                                       : (int64_t)(cg_mix((uint64_t)(s - ranks)) % (uint64_t)v->partition->rows);
+        const cg_box sample = sample_at(v, row);
+        if (row != last && !compare_region(job, v, &sample, expected, actual))
+            break;
+        last = row;
+    }
+    cg_job_phase(job, before);
+}
