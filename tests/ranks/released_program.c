@@ -15,14 +15,14 @@
 #define SHAPE(...) ((const int64_t[]){__VA_ARGS__})
 
 /* Declares a struct with its defaults, and bytes behind it that a library with a longer struct must leave alone. */
-#define FILLED(type, name)                              \
-    struct {                                            \
-        type value;                                     \
-        unsigned char behind[512];                      \
-    } name##_fenced;                                    \
-    type *const(name) = &name##_fenced.value;           \
-    memset(&name##_fenced, 0xA5, sizeof name##_fenced); \
-    CGDIST_INIT(type, name);                            \
+#define FILLED(type, name)                               \
+    struct {                                             \
+        type value;                                      \
+        unsigned char behind[512];                       \
+    } name##_fenced;                                     \
+    __typeof__(type) *const name = &name##_fenced.value; \
+    memset(&name##_fenced, 0xA5, sizeof name##_fenced);  \
+    CGDIST_INIT(type, name);                             \
     EXPECT(name##_fenced.value.size == sizeof(type) && untouched(name##_fenced.behind))
 
 enum { ROWS = 5, COLUMNS = 7, CELLS = ROWS * COLUMNS };
