@@ -54,8 +54,7 @@ bool cg_split_output(const char *text, cg_name *name, cg_error *error) {
 }
 
 const char *cg_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return basename(path); /* GNU's, which leaves the path alone */
 }
 
 void cg_folder_of(const char *path, char folder[PATH_MAX]) {

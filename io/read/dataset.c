@@ -1,55 +1,11 @@
-/* Choosing, opening and listing datasets. */
-#include "io/hdf.h"
+#include "io/read/dataset.h"
+#include "io/read/format.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_NAMED = 12 };
-
-/* A described dataset, usable or not, or NULL without memory. It has a hold of its own on the file. */
-static cg_dataset *describe(hid_t file, const char *path, const char *dataset, cg_error *error) {
-    cg_dataset *d = cg_calloc(error, 1, sizeof *d);
-    if (!d)
-        return NULL;
-    size_t size = strlen(path) + strlen(dataset) + 2;
-    d->name = cg_calloc(error, (int64_t)size, 1);
-    d->path = cg_strdup(error, path);
-    struct cg_handles *h = d->handles = cg_calloc(error, 1, sizeof *h);
-    if (h) {
-        h->dataset = h->descriptor = -1;
-        h->path = cg_strdup(error, dataset);
-        h->file = cg_hold(&h->scope, H5Iinc_ref(file) < 0 ? -1 : file);
-    }
-    if (!h || !h->path || !d->name || !d->path) {
-        cg_dataset_close(d, error);
-        return NULL;
-    }
-    cg_format(d->name, size, "%s:%s", path, dataset);
-    cg_describe(d, file, dataset, error);
-    return d;
-}
-
-static cg_dataset *examine(hid_t file, const char *path, const char *dataset, bool raw, cg_error *error) {
-    cg_dataset *d = describe(file, path, dataset, error);
-    if (d && cg_ok(error) && cg_apply_conventions(d, raw, error))
-        cg_check_storage(d, error);
-    return d;
-}
-
-void cg_dataset_close(cg_dataset *d, cg_error *error) {
-    if (!d)
-        return;
-    struct cg_handles *h = d->handles;
-    if (h) {
-        cg_free_workspaces(h);
-        if (h->dataset >= 0)
-            cg_try(&h->scope, H5Dclose(h->dataset));
-        cg_conclude(&h->scope, d->name ? d->name : "a dataset", "close it", error);
-        free(h->path);
-        for (int i = 0; i < h->extent_count; i++)
-            free(h->extents[i].path);
-        free(h->extents);
-    }
-    free(h);
+static void free_dataset(cg_dataset *d) {
+    free(d->state);
     free(d->files);
     free(d->units);
     free(d->name);
@@ -57,139 +13,37 @@ void cg_dataset_close(cg_dataset *d, cg_error *error) {
     free(d);
 }
 
-/* Takes the file's only numeric array that is not a coordinate. */
-static bool choose(hid_t file, cg_name *name, cg_error *error) {
-    cg_listing listing;
-    cg_error reason = {0};
-    char names[CG_ERROR_TEXT / 2] = "";
-    int count = 0;
-    cg_walk(file, name->path, &listing, error);
-    for (int i = 0; cg_ok(error) && i < listing.count; i++) {
-        const cg_entry *entry = &listing.entries[i];
-        if (entry->coordinate || entry->alias)
-            continue;
-        cg_error problem = {0};
-        cg_dataset *d = describe(file, name->path, entry->path, &problem);
-        if (!d || d->handles->scope.failed) /* it might be the one that is meant */
-            cg_fail(error, "%s", problem.text);
-        else if (!cg_ok(&problem))
-            cg_fail(&reason, "%s", problem.text);
-        else if (!d->scalar && count++ < MOST_NAMED) {
-            cg_append(names, sizeof names, "%s%s (%s)", count > 1 ? ", " : "", entry->path,
-                      cg_shape_text(d->whole.axes, d->whole.count).text);
-            cg_format(name->dataset, sizeof name->dataset, "%s", entry->path);
-        }
-        cg_dataset_close(d, error);
-    }
-    cg_listing_free(&listing);
-    if (count > 1)
-        cg_fail(error, "%s holds %d arrays; name one as %s:DATASET. They are %s%s", name->path, count, name->path,
-                names, count > MOST_NAMED ? " and more, which cgdist info lists" : "");
-    if (count == 0)
-        cg_fail(error, "%s holds no numeric array; %s", name->path,
-                cg_ok(&reason) ? "cgdist info lists its datasets" : reason.text);
-    return cg_ok(error);
-}
-
-static cg_dataset *open_named(cg_name *name, bool raw, cg_error *error) {
-    hid_t file = cg_open_file(name->path, error);
-    if (file < 0)
+cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const char *dataset, size_t state_size,
+                           cg_error *error) {
+    cg_dataset *d = cg_calloc(error, 1, sizeof *d);
+    if (!d)
         return NULL;
-    cg_scope s = {0};
-    cg_hold(&s, file);
-    cg_dataset *d =
-        *name->dataset || choose(file, name, error) ? examine(file, name->path, name->dataset, raw, error) : NULL;
-    if (cg_conclude(&s, name->path, "close it", error))
+    d->format = format;
+    d->state = cg_calloc(error, 1, state_size);
+    d->path = cg_strdup(error, path);
+    if (asprintf(&d->name, "%s%s%s", path, *dataset ? ":" : "", dataset) < 0) {
+        d->name = NULL;
+        cg_fail(error, "out of host memory");
+    }
+    if (d->state && d->path && d->name)
         return d;
-    cg_dataset_close(d, error);
+    free_dataset(d);
     return NULL;
 }
 
-cg_dataset *cg_dataset_open(const char *text, bool raw, cg_error *error) {
-    cg_name name;
-    return cg_split_input(text, &name, error) ? open_named(&name, raw, error) : NULL;
+void cg_dataset_close(cg_dataset *d, cg_error *error) {
+    if (!d)
+        return;
+    d->format->close(d, error);
+    free_dataset(d);
 }
 
-cg_dataset *cg_dataset_open_in(const char *path, const char *dataset, bool raw, cg_error *error) {
-    cg_name name;
-    cg_format(name.path, sizeof name.path, "%s", path);
-    cg_format(name.dataset, sizeof name.dataset, "%s", dataset);
-    return open_named(&name, raw, error);
+bool cg_dataset_read(cg_dataset *d, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error) {
+    if (!cg_ok(error) || cg_box_size(box) == 0)
+        return cg_ok(error);
+    return d->format->read(d, box, type, out, threads, error);
 }
 
 bool cg_dataset_numbers(const cg_dataset *d, const char *attribute, long double *values, int count) {
-    cg_scope s = {0};
-    cg_numbers numbers = cg_read_numbers(&s, d->handles->dataset, attribute);
-    if (!cg_release(&s) || numbers.count != count)
-        return false;
-    memcpy(values, numbers.value, (size_t)count * sizeof *values);
-    return true;
-}
-
-/* A dataset may declare a filter that none of its chunks uses, so only a read can tell whether one is missed. */
-static void try_first_value(cg_dataset *d, cg_error *error) {
-    cg_box corner = d->whole;
-    double value;
-    for (int a = 0; a < corner.axes; a++)
-        corner.count[a] = 1;
-    if (d->handles->filter_count > 0 && !d->handles->own_chunks)
-        cg_dataset_read(d, &corner, CGDIST_F64, &value, 1, error);
-}
-
-typedef struct {
-    hid_t file;
-    const char *path;
-    bool raw;
-    void (*visit)(void *user, const cgdist_dataset_info *info);
-    void *user;
-} lister;
-
-static void list_one(const lister *l, const cg_entry *entry, bool must_exist, cg_error *error) {
-    cg_error problem = {0};
-    cg_dataset *d = examine(l->file, l->path, entry->path, l->raw, &problem);
-    if (!d || (must_exist && d->handles->dataset < 0)) {
-        cg_fail(error, "%s", problem.text);
-        cg_dataset_close(d, error);
-        return;
-    }
-    if (cg_ok(&problem))
-        try_first_value(d, &problem);
-    const char *reason = problem.text;
-    if (strncmp(reason, d->name, strlen(d->name)) == 0)
-        reason += strlen(d->name) + strspn(reason + strlen(d->name), ": ");
-    const struct cg_handles *h = d->handles;
-    l->visit(l->user, &(cgdist_dataset_info){
-                          .name = entry->path,
-                          .type = h->type,
-                          .layout = h->layout,
-                          .filters = h->filters,
-                          .problem = cg_ok(&problem) ? NULL : reason,
-                          .dtype = cg_ok(&problem) ? cg_natural_type(&d->decoding) : CGDIST_DTYPE_AUTO,
-                          .axes = d->scalar       ? 0
-                                  : d->whole.axes ? d->whole.axes
-                                                  : -1,
-                          .shape = d->whole.count,
-                          .coordinate = entry->coordinate,
-                          .column_major = d->column_major,
-                      });
-    cg_dataset_close(d, &problem);
-}
-
-bool cg_list_datasets(const char *text, bool raw, void (*visit)(void *user, const cgdist_dataset_info *info),
-                      void *user, cg_error *error) {
-    cg_name name;
-    hid_t file = cg_split_input(text, &name, error) ? cg_open_file(name.path, error) : -1;
-    if (file < 0)
-        return false;
-    cg_scope s = {0};
-    const lister l = {cg_hold(&s, file), name.path, raw, visit, user};
-    cg_listing listing = {0};
-    if (*name.dataset)
-        list_one(&l, &(cg_entry){.path = name.dataset}, true, error);
-    else
-        cg_walk(file, name.path, &listing, error);
-    for (int i = 0; cg_ok(error) && i < listing.count; i++)
-        list_one(&l, &listing.entries[i], false, error);
-    cg_listing_free(&listing);
-    return cg_conclude(&s, name.path, "close it", error);
+    return d->format->numbers && d->format->numbers(d, attribute, values, count);
 }

@@ -1,4 +1,5 @@
-/* Finding, describing and reading datasets. Each rank does this by itself, through HDF5's default driver. */
+/* An array in a file, of whatever format. Nothing in io/read is collective: each rank opens and reads for itself. A
+ * dataset owns all that it points to. io/read/formats.h opens one. */
 #ifndef CG_DATASET_H
 #define CG_DATASET_H
 
@@ -27,7 +28,8 @@ typedef struct {
     long double default_fill;
     cg_file_id *files; /* every file that the values come from or through */
     int file_count;
-    struct cg_handles *handles;
+    const struct cg_file_format *format;
+    void *state; /* the format's own */
 } cg_dataset;
 
 /* An axis of a dataset, whose name and coordinate an output may inherit. `dataset` is NULL where there is none. */
@@ -36,9 +38,7 @@ typedef struct {
     int axis;
 } cg_dimension;
 
-/* Opens FILE or FILE:DATASET, or gives NULL. */
-cg_dataset *cg_dataset_open(const char *text, bool raw, cg_error *error);
-cg_dataset *cg_dataset_open_in(const char *path, const char *dataset, bool raw, cg_error *error);
+/* Takes NULL. */
 void cg_dataset_close(cg_dataset *dataset, cg_error *error);
 
 /* Reads and decodes a box into `out`, which is laid out as that box. */
@@ -47,12 +47,5 @@ bool cg_dataset_read(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, 
 
 /* Reads an attribute that holds exactly `count` numbers, or gives false. */
 bool cg_dataset_numbers(const cg_dataset *dataset, const char *attribute, long double *values, int count);
-
-/* Describes each dataset of FILE, or the one that FILE:DATASET names. */
-bool cg_list_datasets(const char *name, bool raw, void (*visit)(void *user, const cgdist_dataset_info *info),
-                      void *user, cg_error *error);
-
-/* Keeps HDF5 from closing files at exit, where it crashes on one whose write has failed. */
-void cg_io_start(void);
 
 #endif

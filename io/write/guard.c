@@ -1,5 +1,8 @@
 #include "io/write/guard.h"
-#include "io/hdf.h"
+#include "io/hdf/library.h"
+#include "io/names.h"
+#include "io/read/hdf5/open_file.h"
+#include "io/read/hdf5/walk.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -26,14 +29,14 @@ bool cg_same_place(const char *a, const char *b) {
 
 /* Whether an entry is a dimension scale of the dataset that would be replaced. */
 static bool is_coordinate_of(hid_t file, const char *dataset, const cg_entry *entry) {
-    cg_scope s = {0};
-    hid_t result = cg_hold(&s, H5Dopen2(file, dataset, H5P_DEFAULT));
-    hid_t scale = cg_hold(&s, H5Dopen2(file, entry->path, H5P_DEFAULT));
-    int axes = (int)cg_try(&s, H5Sget_simple_extent_ndims(cg_hold(&s, H5Dget_space(result))));
+    cg_hdf_scope s = {0};
+    hid_t result = cg_hdf_hold(&s, H5Dopen2(file, dataset, H5P_DEFAULT));
+    hid_t scale = cg_hdf_hold(&s, H5Dopen2(file, entry->path, H5P_DEFAULT));
+    int axes = (int)cg_hdf_check(&s, H5Sget_simple_extent_ndims(cg_hdf_hold(&s, H5Dget_space(result))));
     bool attached = false;
     for (int a = 0; !s.failed && a < axes; a++)
         attached |= H5DSis_attached(result, scale, (unsigned)a) > 0;
-    return cg_release(&s) && attached;
+    return cg_hdf_release(&s) && attached;
 }
 
 static bool is_replaced(hid_t file, const cg_target *target, const cg_entry *entry) {
@@ -49,10 +52,10 @@ static bool holds_nothing_else(const cg_target *target, cg_error *error) {
     if (!cg_hdf_prepare() || H5Fis_hdf5(path) == 0)
         return true;
     cg_error problem = {0};
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     cg_listing listing = {0};
     hid_t file = cg_open_file(path, &problem);
-    if (file < 0 || !cg_walk(cg_hold(&s, file), path, &listing, &problem))
+    if (file < 0 || !cg_walk(cg_hdf_hold(&s, file), path, &listing, &problem))
         cg_fail(error, "will not replace a file whose contents cannot be seen; remove it first: %s", problem.text);
     for (int i = 0; cg_ok(error) && i < listing.count; i++) {
         const cg_entry *entry = &listing.entries[i];
@@ -63,7 +66,7 @@ static bool holds_nothing_else(const cg_target *target, cg_error *error) {
                     path, entry->path);
     }
     cg_listing_free(&listing);
-    return cg_conclude(&s, path, "close it", error);
+    return cg_hdf_conclude(&s, path, "close it", error);
 }
 
 bool cg_may_write(const cg_target *target, const char *input, cg_error *error) {

@@ -14,7 +14,7 @@ struct cg_output {
     const char *path;
     bool overwrite, finished;
     cg_temporary file;
-    cg_scope scope; /* on rank 0, holds `handle` while HDF5 has the file open */
+    cg_hdf_scope scope; /* on rank 0, holds `handle` while HDF5 has the file open */
     hid_t handle;
     bool compresses; /* some dataset does, so HDF5 keeps the file open to the end */
     int count;
@@ -31,8 +31,8 @@ static bool hdf5_wrote(cg_output *o) {
 
 static void close_hdf5(cg_output *o) {
     for (int i = 0; i < o->count; i++)
-        cg_hand_over(&o->sinks[i].scope, &o->scope);
-    cg_release(&o->scope);
+        cg_hdf_pass_on(&o->sinks[i].scope, &o->scope);
+    cg_hdf_release(&o->scope);
 }
 
 /* Rank 0 makes the file and reserves its space, so that a full disk shows before the work. */
@@ -44,16 +44,16 @@ static void create_file(cg_output *o, const cg_output_dataset *datasets) {
         return;
     o->handle = cg_create_skeleton(&o->scope, o->file.path);
     for (cg_sink *sink = o->sinks; sink < o->sinks + o->count && !o->scope.failed; sink++) {
-        sink->dataset = cg_hold(&sink->scope, cg_create_dataset(&o->scope, o->handle, sink->output));
-        if (!sink->output->compress)
-            sink->offset = cg_try(&o->scope, (int64_t)H5Dget_offset(sink->dataset));
+        sink->dataset = cg_hdf_hold(&sink->scope, cg_create_dataset(&o->scope, o->handle, sink->layout));
+        if (!sink->layout->compress)
+            sink->offset = cg_hdf_check(&o->scope, (int64_t)H5Dget_offset(sink->dataset));
     }
     cg_attach_coordinates(&o->scope, o->handle, datasets, o->count);
     if (!o->compresses)
         close_hdf5(o);
     hdf5_wrote(o);
     for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count && cg_ok(o->team->error); sink++)
-        if (!sink->output->compress && fallocate(o->file.descriptor, 0, sink->offset, plain_bytes(sink->output)) != 0 &&
+        if (!sink->layout->compress && fallocate(o->file.descriptor, 0, sink->offset, plain_bytes(sink->layout)) != 0 &&
             errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR)
             cg_temporary_wrote(&o->file, errno, o->team->error);
 }
@@ -73,7 +73,7 @@ static bool open_sinks(cg_output *o) {
     const bool direct = cg_combined(team, CG_LEAST, can_write_directly(o));
     for (cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
         cg_broadcast(team, 0, &sink->offset, sizeof sink->offset);
-        sink->direct = direct && !sink->output->compress;
+        sink->direct = direct && !sink->layout->compress;
         cg_sink_open(sink);
     }
     return cg_agree(team);
@@ -87,7 +87,7 @@ cg_output *cg_output_begin(cg_team *team, const char *path, bool overwrite, cons
         *o = (cg_output){.team = team, .path = path, .overwrite = overwrite, .count = count};
         for (int i = 0; i < count; i++) {
             o->sinks[i] =
-                (cg_sink){.team = team, .output = &datasets[i], .path = path, .file = &o->file, .threads = threads};
+                (cg_sink){.team = team, .layout = &datasets[i], .path = path, .file = &o->file, .threads = threads};
             o->compresses |= datasets[i].compress > 0;
         }
         if (team->rank == 0 && cg_ok(team->error))
@@ -112,15 +112,15 @@ void cg_output_put(cg_output *o, int dataset, const cg_box *tile, const void *da
 
 static void write_late_attributes(cg_output *o) {
     for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
-        const cg_output_dataset *dataset = sink->output;
+        const cg_output_dataset *dataset = sink->layout;
         if (dataset->late_count == 0)
             continue;
         if (o->scope.count == 0)
             o->handle = cg_reopen_skeleton(&o->scope, o->file.path);
-        cg_scope s = {0};
-        cg_write_attributes(&s, cg_hold(&s, H5Dopen2(o->handle, dataset->name, H5P_DEFAULT)), dataset->late_attributes,
-                            dataset->late_count);
-        cg_hand_over(&s, &o->scope);
+        cg_hdf_scope s = {0};
+        cg_write_attributes(&s, cg_hdf_hold(&s, H5Dopen2(o->handle, dataset->name, H5P_DEFAULT)),
+                            dataset->late_attributes, dataset->late_count);
+        cg_hdf_pass_on(&s, &o->scope);
     }
 }
 
@@ -158,7 +158,7 @@ void cg_output_close(cg_output *o) {
     cg_output_wait(o);
     for (int i = 0; i < o->count; i++)
         cg_sink_close(&o->sinks[i]);
-    cg_release(&o->scope);
+    cg_hdf_release(&o->scope);
     cg_temporary_discard(&o->file);
     free(o);
 }

@@ -1,4 +1,4 @@
-/* Writing a picture, with the same care as an array. */
+/* Writing a picture, with the same care as an array. For one rank to call. */
 #ifndef CG_PICTURE_H
 #define CG_PICTURE_H
 

@@ -7,8 +7,8 @@
 
 static void *write_tile(void *user) {
     cg_sink *sink = user;
-    const int64_t size = cg_size_of(sink->output->type);
-    const cg_runs runs = cg_runs_of(&sink->writer.tile, &sink->output->whole, &sink->writer.tile);
+    const int64_t size = cg_size_of(sink->layout->type);
+    const cg_runs runs = cg_runs_of(&sink->writer.tile, &sink->layout->whole, &sink->writer.tile);
     int64_t at[2] = {0};
     for (int64_t group = 0; group < runs.groups; group++) {
         cg_runs_group(&runs, group, at);
@@ -44,9 +44,9 @@ static void write_plain(cg_sink *sink, const cg_box *tile, const void *data, boo
 
 /* Compresses a tile's chunks into slots of the parcel, then closes the gaps. Gives the parcel's size. */
 static int64_t compress_tile(cg_sink *sink, const cg_box *tile, const void *data) {
-    const cg_output_dataset *output = sink->output;
-    const cg_tiling chunks = cg_tiling_of(tile, output->chunk);
-    const int64_t size = cg_size_of(output->type), header = sizeof(int64_t);
+    const cg_output_dataset *layout = sink->layout;
+    const cg_tiling chunks = cg_tiling_of(tile, layout->chunk);
+    const int64_t size = cg_size_of(layout->type), header = sizeof(int64_t);
     bool failed = false;
 #pragma omp parallel num_threads((int)cg_min(sink->threads, chunks.count)) reduction(|| : failed)
     {
@@ -54,7 +54,7 @@ static int64_t compress_tile(cg_sink *sink, const cg_box *tile, const void *data
 #pragma omp for schedule(dynamic)
         for (int64_t c = 0; c < chunks.count; c++) {
             cg_box part = cg_tile_at(&chunks, c), chunk = part;
-            memcpy(chunk.count, output->chunk, sizeof chunk.count);
+            memcpy(chunk.count, layout->chunk, sizeof chunk.count);
             char *slot = sink->parcel + c * sink->slot_bytes;
             int64_t bytes = -1;
             if (plain) {
@@ -62,7 +62,7 @@ static int64_t compress_tile(cg_sink *sink, const cg_box *tile, const void *data
                 cg_box_copy(&part, plain, &chunk, data, tile, size);
                 cg_shuffle(plain, sink->chunk_bytes, plain + sink->chunk_bytes, size, false);
                 bytes = cg_deflate(plain + sink->chunk_bytes, sink->chunk_bytes, slot + header,
-                                   sink->slot_bytes - header, output->compress);
+                                   sink->slot_bytes - header, layout->compress);
             }
             memcpy(slot, &bytes, sizeof bytes);
             failed = failed || bytes < 0;
@@ -84,7 +84,7 @@ static bool hdf5_wrote(cg_sink *sink) {
 }
 
 static void write_chunks(cg_sink *sink, const cg_box *tile) {
-    const cg_tiling chunks = cg_tiling_of(tile, sink->output->chunk);
+    const cg_tiling chunks = cg_tiling_of(tile, sink->layout->chunk);
     const char *next = sink->parcel;
     for (int64_t c = 0, bytes; c < chunks.count && hdf5_wrote(sink); c++, next += bytes) {
         cg_box chunk = cg_tile_at(&chunks, c);
@@ -93,24 +93,24 @@ static void write_chunks(cg_sink *sink, const cg_box *tile) {
             start[a] = (hsize_t)chunk.start[a];
         memcpy(&bytes, next, sizeof bytes);
         next += sizeof bytes;
-        cg_try(&sink->scope, H5Dwrite_chunk(sink->dataset, H5P_DEFAULT, 0, start, (size_t)bytes, next));
+        cg_hdf_check(&sink->scope, H5Dwrite_chunk(sink->dataset, H5P_DEFAULT, 0, start, (size_t)bytes, next));
     }
     hdf5_wrote(sink);
 }
 
 void cg_sink_put(cg_sink *sink, const cg_box *tile, const void *data) {
     cg_team *team = sink->team;
-    assert(!sink->writer.running && cg_box_size(tile) <= sink->output->tile_size);
+    assert(!sink->writer.running && cg_box_size(tile) <= sink->layout->tile_size);
     struct {
         cg_box tile;
         int64_t bytes;
-    } header = {*tile, cg_ok(team->error) ? cg_box_size(tile) * cg_size_of(sink->output->type) : 0};
+    } header = {*tile, cg_ok(team->error) ? cg_box_size(tile) * cg_size_of(sink->layout->type) : 0};
     if (sink->direct) {
         if (header.bytes > 0)
             write_plain(sink, tile, data, true);
         return;
     }
-    if (sink->output->compress && header.bytes > 0) {
+    if (sink->layout->compress && header.bytes > 0) {
         header.bytes = compress_tile(sink, tile, data);
         data = sink->parcel;
     }
@@ -124,7 +124,7 @@ void cg_sink_put(cg_sink *sink, const cg_box *tile, const void *data) {
             cg_transfer(team, &(cg_message){rank, 1, false, sink->parcel, header.bytes}, 1);
             data = sink->parcel;
         }
-        if (header.bytes > 0 && cg_ok(team->error) && sink->output->compress)
+        if (header.bytes > 0 && cg_ok(team->error) && sink->layout->compress)
             write_chunks(sink, &header.tile);
         else if (header.bytes > 0 && cg_ok(team->error))
             write_plain(sink, &header.tile, data, false);
@@ -132,20 +132,20 @@ void cg_sink_put(cg_sink *sink, const cg_box *tile, const void *data) {
 }
 
 void cg_sink_open(cg_sink *sink) {
-    const cg_output_dataset *output = sink->output;
+    const cg_output_dataset *layout = sink->layout;
     cg_team *team = sink->team;
-    const cg_box chunk = cg_box_of(output->whole.axes, output->chunk);
-    sink->chunk_bytes = cg_box_size(&chunk) * cg_size_of(output->type);
+    const cg_box chunk = cg_box_of(layout->whole.axes, layout->chunk);
+    sink->chunk_bytes = cg_box_size(&chunk) * cg_size_of(layout->type);
     sink->slot_bytes = (int64_t)sizeof(int64_t) + cg_deflate_bound(sink->chunk_bytes);
-    if (output->compress)
+    if (layout->compress)
         sink->parcel =
-            cg_calloc(team->error, cg_ceil_div(output->tile_size, cg_box_size(&chunk)), (size_t)sink->slot_bytes);
+            cg_calloc(team->error, cg_ceil_div(layout->tile_size, cg_box_size(&chunk)), (size_t)sink->slot_bytes);
     else if (!sink->direct && team->rank == 0)
-        sink->parcel = cg_calloc(team->error, output->tile_size, (size_t)cg_size_of(output->type));
+        sink->parcel = cg_calloc(team->error, layout->tile_size, (size_t)cg_size_of(layout->type));
 }
 
 void cg_sink_close(cg_sink *sink) {
     assert(!sink->writer.running);
-    cg_release(&sink->scope);
+    cg_hdf_release(&sink->scope);
     free(sink->parcel);
 }

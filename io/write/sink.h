@@ -6,7 +6,7 @@
 #ifndef CG_SINK_H
 #define CG_SINK_H
 
-#include "io/hdf.h"
+#include "io/hdf/scope.h"
 #include "io/write/layout.h"
 #include "io/write/temporary.h"
 #include "mpi/team.h"
@@ -16,13 +16,13 @@
 typedef struct {
     /* Set by the output. */
     cg_team *team;
-    const cg_output_dataset *output;
+    const cg_output_dataset *layout;
     const char *path; /* for messages */
     const cg_temporary *file;
     int threads;
-    int64_t offset; /* of the values, when they are not compressed */
-    bool direct;    /* each rank writes for itself */
-    cg_scope scope; /* on rank 0, holds `dataset` while that is open, as a compressed one stays */
+    int64_t offset;     /* of the values, when they are not compressed */
+    bool direct;        /* each rank writes for itself */
+    cg_hdf_scope scope; /* on rank 0, holds `dataset` while that is open, as a compressed one stays */
     hid_t dataset;
     /* The sink's own. */
     char *parcel; /* a tile on its way to rank 0: plain, or as chunks that each follow their size */

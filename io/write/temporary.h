@@ -1,4 +1,5 @@
-/* A file that is written under a temporary name beside its place, and renamed when it is whole. */
+/* A file that is written under a temporary name beside its place, and renamed when it is whole. Not collective.
+ * The struct must stay in its place until it is discarded, since a signal handler may read its path. */
 #ifndef CG_TEMPORARY_H
 #define CG_TEMPORARY_H
 

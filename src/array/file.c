@@ -1,5 +1,6 @@
 #include "array/file.h"
 #include "array/source.h"
+#include "io/read/formats.h"
 
 #include <stdlib.h>
 

@@ -46,7 +46,8 @@ void *cg_calloc(cg_error *error, int64_t count, size_t size) {
 }
 
 char *cg_strdup(cg_error *error, const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = cg_calloc(error, (int64_t)size, 1);
-    return copy ? memcpy(copy, text, size) : NULL;
+    char *copy = strdup(text);
+    if (!copy)
+        cg_fail(error, "out of host memory");
+    return copy;
 }

@@ -1,4 +1,4 @@
-/* Drawing a small grid of values with its axes and a colour bar. */
+/* Drawing a small grid of values with its axes and a colour bar. Not collective. */
 #ifndef CG_HEAT_MAP_H
 #define CG_HEAT_MAP_H
 

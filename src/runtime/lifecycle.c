@@ -3,7 +3,7 @@
 
 #include "cgdist.h"
 
-#include "io/read/dataset.h"
+#include "io/hdf/library.h"
 #include "runtime/options.h"
 #include "runtime/placement.h"
 

@@ -1,5 +1,5 @@
 /* The loop of the element-wise operations: while the device works on one tile, the host reads the next and writes the
- * one before. */
+ * one before. Planning and running are collective; the marks are not. The slots' buffers are the job's scratch. */
 #ifndef CG_STREAM_H
 #define CG_STREAM_H
 
@@ -25,7 +25,7 @@ typedef struct {
 
 cg_plan cg_stream_plan(cg_job *job, const cg_streamer *streamer);
 
-/* Gives whether all ranks got through. The buffers are freed. */
+/* Gives whether all ranks got through. Afterwards all the job's scratch is released. */
 bool cg_stream_run(cg_job *job, const cg_streamer *streamer, const cg_plan *plan);
 
 /* Kernels that are queued between the two marks are charged to the compute phase by cg_stream_await, which also waits

@@ -19,6 +19,7 @@ int64_t cg_result_bytes(const cg_result *result) {
 }
 
 cg_plan cg_plan_with(cg_job *job, cg_result *result, const cg_box *whole, const int64_t *wanted) {
+    assert(!result || result->dataset.whole.axes == whole->axes);
     const int split = cg_split_axis(whole);
     cg_plan plan = {.partition = {whole->count[split], 1, job->team->size}, .tile_size = 1};
     int64_t tile[CGDIST_MAX_AXES], *chunk = result && result->dataset.compress ? result->dataset.chunk : NULL;

@@ -6,6 +6,7 @@
 #ifndef CG_RESULT_H
 #define CG_RESULT_H
 
+#include "io/read/formats.h"
 #include "io/write/output.h"
 #include "stream/inputs.h"
 

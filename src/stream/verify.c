@@ -93,6 +93,7 @@ static bool compare_region(cg_job *job, const cg_verification *v, const cg_box *
 void cg_verify(cg_job *job, const cg_verification *v) {
     if (!v->actual || job->report->check == CGDIST_CHECK_OFF)
         return;
+    assert(v->partition->rows == v->actual->whole.count[cg_split_axis(&v->actual->whole)]);
     const cg_phase before = cg_job_phase(job, CG_CHECK);
     const cg_box *whole = &v->actual->whole;
     const int64_t bytes = cg_min(v->window_size, cg_box_size(whole)) * cg_size_of(v->actual->type);

@@ -1,4 +1,4 @@
-/* Holding a result against the serial path. */
+/* Holding a result against the serial path. Only cg_verify is collective. Buffers are the job's scratch. */
 #ifndef CG_VERIFY_H
 #define CG_VERIFY_H
 

@@ -1,8 +1,10 @@
-/* Listing a file's datasets. HDF5's own walk recurses without limit and does not follow links. */
-#include "io/hdf.h"
+#include "io/read/hdf5/walk.h"
 
 #include <search.h>
 #include <stdlib.h>
+
+/* Limits that keep a small, strange file from costing much. docs/files.md lists them. */
+enum { CG_MOST_GROUP_DEPTH = 64, CG_MOST_LINKS = 100000 };
 
 typedef struct {
     const char *file;
@@ -49,24 +51,24 @@ static void add_entry(walk *w, cg_listing *listing, int *capacity, cg_entry entr
 }
 
 /* Notes the dataset that an attribute such as `bounds` names, which lies in the same group. */
-static void note_bounds(walk *w, cg_scope *scope, hid_t group, hid_t dataset, const char *attribute) {
+static void note_bounds(walk *w, cg_hdf_scope *scope, hid_t group, hid_t dataset, const char *attribute) {
     char name[512];
-    cg_scope lookup = {0};
+    cg_hdf_scope lookup = {0};
     cg_object_id id;
     if (cg_read_text(scope, dataset, attribute, name, sizeof name) && *name &&
-        cg_identify(&lookup, cg_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id))
+        cg_identify(&lookup, cg_hdf_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id))
         remember(w, &w->bounds, &id);
-    cg_release(&lookup); /* a name that leads nowhere is harmless */
+    cg_hdf_release(&lookup); /* a name that leads nowhere is harmless */
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user);
 
 static void visit_object(walk *w, hid_t group, const char *name) {
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     cg_entry entry = {0};
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
     entry.broken = object < 0;
-    if (!entry.broken && cg_identify(&s, cg_hold(&s, object), &entry.id))
+    if (!entry.broken && cg_identify(&s, cg_hdf_hold(&s, object), &entry.id))
         entry.alias = !remember(w, &w->seen, &entry.id);
     H5I_type_t type = entry.broken ? H5I_BADID : H5Iget_type(object);
     if (type == H5I_DATASET) {
@@ -83,10 +85,10 @@ static void visit_object(walk *w, hid_t group, const char *name) {
             cg_fail(w->error, "%s nests groups more than %d deep; name the dataset as FILE:DATASET", w->file,
                     CG_MOST_GROUP_DEPTH);
         else
-            cg_try(&s, H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, w));
+            cg_hdf_check(&s, H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, w));
         w->depth--;
     }
-    cg_conclude(&s, w->file, "list its contents", w->error);
+    cg_hdf_conclude(&s, w->file, "list its contents", w->error);
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
@@ -107,7 +109,7 @@ bool cg_walk(hid_t file, const char *path, cg_listing *listing, cg_error *error)
     *listing = (cg_listing){0};
     walk w = {.file = path, .error = error, .listing = listing};
     /* Linked files stay open, so that their objects keep their identities. */
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     visit_object(&w, file, "/");
     w.following = true;
     hid_t *kept = cg_calloc(error, cg_min(w.others.count, 256), sizeof *kept);
@@ -119,14 +121,14 @@ bool cg_walk(hid_t file, const char *path, cg_listing *listing, cg_error *error)
         visit_object(&w, file, w.others.entries[i].path);
     }
     while (kept_count > 0)
-        cg_try(&s, H5Oclose(kept[--kept_count]));
+        cg_hdf_check(&s, H5Oclose(kept[--kept_count]));
     free(kept);
     for (int i = 0; i < listing->count; i++)
         listing->entries[i].coordinate |= tfind(&listing->entries[i].id, &w.bounds, compare_ids) != NULL;
     tdestroy(w.seen, free);
     tdestroy(w.bounds, free);
     cg_listing_free(&w.others);
-    return cg_conclude(&s, path, "list its contents", error);
+    return cg_hdf_conclude(&s, path, "list its contents", error);
 }
 
 void cg_listing_free(cg_listing *listing) {

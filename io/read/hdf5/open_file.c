@@ -1,6 +1,6 @@
-/* Opening a file, and saying what it is when it is not one that HDF5 can read. */
+#include "io/read/hdf5/open_file.h"
 #include "io/files.h"
-#include "io/hdf.h"
+#include "io/hdf/library.h"
 
 #include <ctype.h>
 
@@ -61,20 +61,20 @@ static void explain(const char *path, const char *why, cg_error *error) {
 }
 
 hid_t cg_open_file(const char *path, cg_error *error) {
-    cg_scope s = {0};
-    cg_try(&s, cg_hdf_prepare() ? 0 : -1);
-    hid_t access = cg_hold(&s, H5Pcreate(H5P_FILE_ACCESS));
-    cg_try(&s, H5Pset_fapl_sec2(access));
-    hid_t file = cg_try(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
+    cg_hdf_scope s = {0};
+    cg_hdf_check(&s, cg_hdf_prepare() ? 0 : -1);
+    hid_t access = cg_hdf_hold(&s, H5Pcreate(H5P_FILE_ACCESS));
+    cg_hdf_check(&s, H5Pset_fapl_sec2(access));
+    hid_t file = cg_hdf_check(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
     if (file < 0 && strstr(s.why, "lock") && !strstr(s.why, "errno = 11,") &&
         H5Pset_file_locking(access, false, true) >= 0) {
         s.failed = false; /* a file system without locks */
-        file = cg_try(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
+        file = cg_hdf_check(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
     }
-    if (cg_release(&s))
+    if (cg_hdf_release(&s))
         return file;
-    cg_hold(&s, file);
-    cg_release(&s);
+    cg_hdf_hold(&s, file);
+    cg_hdf_release(&s);
     explain(path, s.why, error);
     return -1;
 }

@@ -1,12 +1,14 @@
-/* Making sure that the values a dataset declares are there. HDF5 reads a missing virtual source, or external storage
- * that is too short, as fill values and reports nothing. */
-#include "io/hdf.h"
+#include "io/read/hdf5/storage.h"
+#include "io/read/hdf5/describe.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Limits that keep a small, strange file from costing much. docs/files.md lists them. */
+enum { CG_MOST_VIRTUAL_DEPTH = 8, CG_MOST_SOURCES = 100000 };
 
 /* A dataset beyond this size must store at least one byte for so many elements. */
 #define LARGEST_HOLLOW ((int64_t)1 << 35)
@@ -48,7 +50,7 @@ static void join(char path[PATH_MAX], const char *prefix, size_t length, const c
 }
 
 static void add_extent(survey *v, const char *path, int64_t offset, int64_t bytes) {
-    struct cg_handles *h = v->dataset->handles;
+    cg_handles *h = cg_handles_of(v->dataset);
     cg_extent *more = realloc(h->extents, (size_t)(h->extent_count + 1) * sizeof *more);
     if (!more) {
         cg_fail(v->error, "out of host memory");
@@ -60,15 +62,15 @@ static void add_extent(survey *v, const char *path, int64_t offset, int64_t byte
 
 /* HDF5 looks for these files from the working folder. Where we read them ourselves, the HDF5 file's folder comes
  * first, since they usually travel together. */
-static void check_external(survey *v, cg_scope *s, hid_t creation, const char *folder, int64_t needed) {
+static void check_external(survey *v, cg_hdf_scope *s, hid_t creation, const char *folder, int64_t needed) {
     const char *given = getenv("HDF5_EXTFILE_PREFIX"), *prefix = given ? given : "";
-    const bool own = v->depth == 0 && v->dataset->handles->standard;
-    int files = (int)cg_try(s, H5Pget_external_count(creation));
+    const bool own = v->depth == 0 && cg_handles_of(v->dataset)->standard;
+    int files = (int)cg_hdf_check(s, H5Pget_external_count(creation));
     for (int i = 0; i < files && needed > 0 && cg_ok(v->error); i++) {
         char name[PATH_MAX] = "", path[PATH_MAX];
         int64_t offset = 0, size = 0;
         hsize_t bytes = 0;
-        if (cg_try(s, H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &bytes)) < 0)
+        if (cg_hdf_check(s, H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &bytes)) < 0)
             return;
         join(path, folder, strlen(folder), folder, name);
         if (!own || *prefix || access(path, F_OK) != 0)
@@ -92,9 +94,9 @@ static void check_external(survey *v, cg_scope *s, hid_t creation, const char *f
 }
 
 /* Looks for a source file where HDF5 does, in the same order, and opens it as HDF5 will. */
-static hid_t open_source_file(cg_scope *s, hid_t holder, const char *name) {
+static hid_t open_source_file(cg_hdf_scope *s, hid_t holder, const char *name) {
     char own[PATH_MAX], folder[PATH_MAX], path[PATH_MAX], resolved[PATH_MAX];
-    hid_t parent = cg_hold(s, H5Iget_file_id(holder)), access = cg_hold(s, H5Fget_access_plist(parent));
+    hid_t parent = cg_hdf_hold(s, H5Iget_file_id(holder)), access = cg_hdf_hold(s, H5Fget_access_plist(parent));
     if (strcmp(name, ".") == 0)
         return parent;
     cg_path_of(s, holder, own);
@@ -112,7 +114,7 @@ static hid_t open_source_file(cg_scope *s, hid_t holder, const char *name) {
         join(path, places[i], strlen(places[i]), folder, name);
         file = H5Fopen(path, H5F_ACC_RDONLY, access);
     }
-    return file < 0 ? file : cg_hold(s, file);
+    return file < 0 ? file : cg_hdf_hold(s, file);
 }
 
 /* Replaces %b with a block's number, and gives whether there was one. */
@@ -131,14 +133,15 @@ static bool expand(const char *pattern, int block, char name[PATH_MAX]) {
 }
 
 /* Whether a source has all that a mapping takes from it. One that can grow has no bounds to compare. */
-static bool covers(cg_scope *s, hid_t creation, size_t mapping, hid_t source) {
-    hid_t space = cg_hold(s, H5Dget_space(source)), wanted = cg_hold(s, H5Pget_virtual_vspace(creation, mapping));
+static bool covers(cg_hdf_scope *s, hid_t creation, size_t mapping, hid_t source) {
+    hid_t space = cg_hdf_hold(s, H5Dget_space(source)),
+          wanted = cg_hdf_hold(s, H5Pget_virtual_vspace(creation, mapping));
     hid_t taken = H5Pget_virtual_srcspace(creation, mapping);
     hsize_t low[CGDIST_MAX_AXES], high[CGDIST_MAX_AXES], lengths[CGDIST_MAX_AXES];
     hssize_t count = H5Sget_select_npoints(wanted);
-    if (taken < 0 || cg_try(s, H5Sget_select_type(cg_hold(s, taken))) == H5S_SEL_ALL)
+    if (taken < 0 || cg_hdf_check(s, H5Sget_select_type(cg_hdf_hold(s, taken))) == H5S_SEL_ALL)
         return count <= 0 || count == H5Sget_simple_extent_npoints(space);
-    int axes = (int)cg_try(s, H5Sget_simple_extent_dims(space, lengths, NULL));
+    int axes = (int)cg_hdf_check(s, H5Sget_simple_extent_dims(space, lengths, NULL));
     if (count <= 0 || H5Sget_select_bounds(taken, low, high) < 0)
         return true;
     bool inside = axes == H5Sget_simple_extent_ndims(taken);
@@ -151,16 +154,16 @@ static void check_dataset(survey *v, hid_t dataset);
 
 /* Gives whether a source with the next block number may follow. */
 static bool check_source(survey *v, hid_t dataset, hid_t creation, size_t mapping, int block) {
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     char pattern[PATH_MAX] = "", file_name[PATH_MAX], name[PATH_MAX];
-    cg_try(&s, H5Pget_virtual_filename(creation, mapping, pattern, sizeof pattern));
+    cg_hdf_check(&s, H5Pget_virtual_filename(creation, mapping, pattern, sizeof pattern));
     bool numbered = expand(pattern, block, file_name);
-    cg_try(&s, H5Pget_virtual_dsetname(creation, mapping, pattern, sizeof pattern));
+    cg_hdf_check(&s, H5Pget_virtual_dsetname(creation, mapping, pattern, sizeof pattern));
     numbered |= expand(pattern, block, name);
     hid_t file = open_source_file(&s, dataset, file_name);
     hid_t source = file < 0 ? -1 : H5Dopen2(file, name, cg_dataset_access(&s, 0));
     if (source >= 0)
-        cg_hold(&s, source);
+        cg_hdf_hold(&s, source);
     if (++v->sources > CG_MOST_SOURCES || v->depth > CG_MOST_VIRTUAL_DEPTH)
         cg_fail(v->error, "%s: its virtual sources form a loop, nest more than %d deep or number over %d",
                 v->dataset->name, CG_MOST_VIRTUAL_DEPTH, CG_MOST_SOURCES);
@@ -174,24 +177,24 @@ static bool check_source(survey *v, hid_t dataset, hid_t creation, size_t mappin
                 file_name, name);
     else if (source >= 0)
         check_dataset(v, source);
-    return cg_conclude(&s, v->dataset->name, "follow its virtual sources", v->error) && numbered && source >= 0;
+    return cg_hdf_conclude(&s, v->dataset->name, "follow its virtual sources", v->error) && numbered && source >= 0;
 }
 
 static void check_dataset(survey *v, hid_t dataset) {
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     char path[PATH_MAX], folder[PATH_MAX];
     int64_t size = 0;
     cg_path_of(&s, dataset, path);
     cg_folder_of(path, folder);
     if (!s.failed && !note_file(v, path, &size))
         cg_fail(v->error, "cannot look at %s: %s", path, strerror(errno));
-    hid_t creation = cg_hold(&s, H5Dget_create_plist(dataset));
+    hid_t creation = cg_hdf_hold(&s, H5Dget_create_plist(dataset));
     size_t mappings = 0;
-    if (cg_try(&s, H5Pget_layout(creation)) == H5D_VIRTUAL) {
-        cg_try(&s, H5Pget_virtual_count(creation, &mappings));
-    } else if (cg_try(&s, H5Pget_external_count(creation)) > 0) {
-        int64_t count = cg_try(&s, H5Sget_simple_extent_npoints(cg_hold(&s, H5Dget_space(dataset))));
-        int64_t element = (int64_t)H5Tget_size(cg_hold(&s, H5Dget_type(dataset)));
+    if (cg_hdf_check(&s, H5Pget_layout(creation)) == H5D_VIRTUAL) {
+        cg_hdf_check(&s, H5Pget_virtual_count(creation, &mappings));
+    } else if (cg_hdf_check(&s, H5Pget_external_count(creation)) > 0) {
+        int64_t count = cg_hdf_check(&s, H5Sget_simple_extent_npoints(cg_hdf_hold(&s, H5Dget_space(dataset))));
+        int64_t element = (int64_t)H5Tget_size(cg_hdf_hold(&s, H5Dget_type(dataset)));
         check_external(v, &s, creation, folder, cg_min(count, CG_MAX_ELEMENTS) * cg_min(element, CG_KIB));
     } else if (cg_box_size(&v->dataset->whole) > LARGEST_HOLLOW) {
         v->stored += size; /* the file's size bounds the dataset's, and needs no walk through its chunks */
@@ -201,7 +204,7 @@ static void check_dataset(survey *v, hid_t dataset) {
         for (int block = 0; check_source(v, dataset, creation, m, block); block++)
             continue;
     v->depth--;
-    cg_conclude(&s, v->dataset->name, "check its storage", v->error);
+    cg_hdf_conclude(&s, v->dataset->name, "check its storage", v->error);
 }
 
 /* HDF5 keeps every source open, and takes one that it cannot open for a missing one. */
@@ -217,36 +220,37 @@ static void allow_open_files(const survey *v) {
 }
 
 /* Opens the dataset again with other settings, which HDF5 only takes when it is not open. */
-static void reopen(cg_dataset *d, cg_scope *s, hid_t access) {
-    struct cg_handles *h = d->handles;
-    cg_try(s, H5Dclose(h->dataset));
-    h->dataset = cg_try(s, H5Dopen2(h->file, h->path, access));
+static void reopen(cg_dataset *d, cg_hdf_scope *s, hid_t access) {
+    cg_handles *h = cg_handles_of(d);
+    cg_hdf_check(s, H5Dclose(h->dataset));
+    h->dataset = cg_hdf_check(s, H5Dopen2(h->file, h->path, access));
 }
 
 /* Where sources that can grow are of unequal lengths, the shorter ones would be read as fill values. */
-static void check_even_sources(cg_dataset *d, cg_scope *s, cg_error *error) {
+static void check_even_sources(cg_dataset *d, cg_hdf_scope *s, cg_error *error) {
     hid_t access = cg_dataset_access(s, 0);
-    cg_try(s, H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
+    cg_hdf_check(s, H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
     reopen(d, s, access);
-    int64_t complete = cg_try(s, H5Sget_simple_extent_npoints(cg_hold(s, H5Dget_space(d->handles->dataset))));
+    int64_t complete =
+        cg_hdf_check(s, H5Sget_simple_extent_npoints(cg_hdf_hold(s, H5Dget_space(cg_handles_of(d)->dataset))));
     if (complete >= 0 && complete != cg_box_size(&d->whole))
         cg_fail(error, "%s: some of its virtual sources are missing or shorter than the others", d->name);
 }
 
-static void find_bytes(cg_dataset *d, cg_scope *s, cg_error *error) {
-    struct cg_handles *h = d->handles;
+static void find_bytes(cg_dataset *d, cg_hdf_scope *s, cg_error *error) {
+    cg_handles *h = cg_handles_of(d);
     int *descriptor = NULL;
     struct stat status;
     H5D_space_status_t allocated = H5D_SPACE_STATUS_ERROR;
-    cg_try(s, H5Fget_vfd_handle(cg_hold(s, H5Iget_file_id(h->dataset)), H5P_DEFAULT, (void **)&descriptor));
+    cg_hdf_check(s, H5Fget_vfd_handle(cg_hdf_hold(s, H5Iget_file_id(h->dataset)), H5P_DEFAULT, (void **)&descriptor));
     if (!descriptor || fstat(*descriptor, &status) != 0) {
-        cg_try(s, -1);
+        cg_hdf_check(s, -1);
         return;
     }
     h->file_size = status.st_size;
     h->contiguous = h->extent_count > 0;
     if (strcmp(h->layout, "contiguous") != 0 || !h->standard ||
-        cg_try(s, H5Dget_space_status(h->dataset, &allocated)) < 0 || allocated != H5D_SPACE_STATUS_ALLOCATED)
+        cg_hdf_check(s, H5Dget_space_status(h->dataset, &allocated)) < 0 || allocated != H5D_SPACE_STATUS_ALLOCATED)
         return;
     const int64_t bytes = cg_box_size(&d->whole) * cg_kind_size(d->decoding.kind);
     h->offset = (int64_t)H5Dget_offset(h->dataset);
@@ -257,9 +261,9 @@ static void find_bytes(cg_dataset *d, cg_scope *s, cg_error *error) {
 }
 
 bool cg_check_storage(cg_dataset *d, cg_error *error) {
-    struct cg_handles *h = d->handles;
+    cg_handles *h = cg_handles_of(d);
     survey v = {.dataset = d, .error = error};
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     char path[PATH_MAX];
     int64_t size = 0;
     cg_path_of(&s, h->file, path);
@@ -286,5 +290,5 @@ bool cg_check_storage(cg_dataset *d, cg_error *error) {
         reopen(d, &s, cg_dataset_access(&s, (int64_t)chunk_bytes + CG_MIB));
     if (cg_ok(error))
         find_bytes(d, &s, error);
-    return cg_conclude(&s, d->name, "check its storage", error);
+    return cg_hdf_conclude(&s, d->name, "check its storage", error);
 }

@@ -1,8 +1,6 @@
-/* Reading a box of a dataset, by one of three routes: pread for contiguous values, our own filters for chunks, and
- * H5Dread for all the rest. The first two run on several threads; HDF5 itself is only ever entered by one at a time. */
+#include "io/read/hdf5/values.h"
 #include "io/codec.h"
 #include "io/files.h"
-#include "io/hdf.h"
 
 #include <errno.h>
 #include <omp.h>
@@ -32,7 +30,7 @@ typedef struct {
     cg_error error;
 } reading;
 
-void cg_free_workspaces(struct cg_handles *h) {
+void cg_free_workspaces(cg_handles *h) {
     for (int w = 0; w < h->workspace_count; w++) {
         free(h->workspaces[w].buffer[0]);
         free(h->workspaces[w].buffer[1]);
@@ -55,12 +53,12 @@ static void *room(reading *r, int which, int64_t bytes) {
 
 static cg_decoding stored_decoding(const cg_dataset *d) {
     cg_decoding decoding = d->decoding;
-    decoding.swap = d->handles->swapped;
+    decoding.swap = cg_handles_of(d)->swapped;
     return decoding;
 }
 
 /* From a place in the dataset's values; gives 0 or an errno value. */
-static int read_bytes(const struct cg_handles *h, char *data, int64_t bytes, int64_t place) {
+static int read_bytes(const cg_handles *h, char *data, int64_t bytes, int64_t place) {
     if (h->extent_count == 0)
         return cg_read_at(h->descriptor, data, bytes, h->offset + place);
     int problem = 0;
@@ -86,7 +84,7 @@ static void read_contiguous(reading *r, const cg_box *piece) {
         cg_runs_group(&runs, group, at);
         for (int64_t line = 0; line < runs.lines && cg_ok(&r->error); line += together) {
             const int64_t lines = cg_min(together, runs.lines - line), to = at[1] + line * runs.stride[1];
-            int problem = read_bytes(d->handles, in_place ? (char *)r->out + to * size : buffer,
+            int problem = read_bytes(cg_handles_of(d), in_place ? (char *)r->out + to * size : buffer,
                                      (lines - 1) * stride + length, at[0] * size + line * stride);
             if (problem)
                 cg_fail(&r->error, "%s: cannot read it: %s", d->name,
@@ -110,9 +108,10 @@ static H5T_conv_ret_t refuse_loss(H5T_conv_except_t kind, hid_t from, hid_t to, 
 static void explain_failure(reading *r, const cg_box *piece, const char *why) {
     const cg_dataset *d = r->dataset;
     char missing[200] = "";
-    for (int f = 0; f < d->handles->filter_count; f++) {
+    for (int f = 0; f < cg_handles_of(d)->filter_count; f++) {
         size_t count = 0;
-        H5Z_filter_t filter = H5Pget_filter2(d->handles->creation, (unsigned)f, NULL, &count, NULL, 0, NULL, NULL);
+        H5Z_filter_t filter =
+            H5Pget_filter2(cg_handles_of(d)->creation, (unsigned)f, NULL, &count, NULL, 0, NULL, NULL);
         if (H5Zfilter_avail(filter) <= 0)
             cg_append_filter(missing, sizeof missing, filter);
     }
@@ -140,20 +139,22 @@ static void read_through_hdf5(reading *r, const cg_box *piece) {
     }
 #pragma omp critical(cg_hdf5)
     {
-        cg_scope s = {0};
+        cg_hdf_scope s = {0};
         bool lost = false;
-        cg_try(&s, cg_hdf_prepare() ? 0 : -1);
-        hid_t in_file = cg_hold(&s, H5Dget_space(d->handles->dataset));
-        hid_t in_memory = cg_hold(&s, H5Screate_simple(piece->axes, count, NULL));
-        hid_t transfer = cg_hold(&s, H5Pcreate(H5P_DATASET_XFER));
-        cg_try(&s, H5Pset_type_conv_cb(transfer, refuse_loss, &lost));
+        cg_hdf_check(&s, cg_hdf_prepare() ? 0 : -1);
+        hid_t in_file = cg_hdf_hold(&s, H5Dget_space(cg_handles_of(d)->dataset));
+        hid_t in_memory = cg_hdf_hold(&s, H5Screate_simple(piece->axes, count, NULL));
+        hid_t transfer = cg_hdf_hold(&s, H5Pcreate(H5P_DATASET_XFER));
+        cg_hdf_check(&s, H5Pset_type_conv_cb(transfer, refuse_loss, &lost));
         if (!d->scalar)
-            cg_try(&s, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL));
+            cg_hdf_check(&s, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL));
         if (!s.failed)
-            cg_try(&s, H5Dread(d->handles->dataset, d->handles->memory_type, in_memory, in_file, transfer, buffer));
+            cg_hdf_check(&s, H5Dread(cg_handles_of(d)->dataset, cg_handles_of(d)->memory_type, in_memory, in_file,
+                                     transfer, buffer));
         if (lost)
-            cg_fail(&r->error, "%s: a source holds values that its declared type %s cannot", d->name, d->handles->type);
-        if (!cg_release(&s))
+            cg_fail(&r->error, "%s: a source holds values that its declared type %s cannot", d->name,
+                    cg_handles_of(d)->type);
+        if (!cg_hdf_release(&s))
             explain_failure(r, piece, s.why);
     }
     if (cg_ok(&r->error))
@@ -163,7 +164,7 @@ static void read_through_hdf5(reading *r, const cg_box *piece) {
 /* Brings a chunk as it is stored to the first buffer. Gives its size, or 0 to leave it to H5Dread, which fills a chunk
  * that was never written and explains one that is broken. */
 static int64_t fetch_chunk(reading *r, const cg_box *chunk, uint32_t *skipped) {
-    const struct cg_handles *h = r->dataset->handles;
+    const cg_handles *h = cg_handles_of(r->dataset);
     hsize_t start[CGDIST_MAX_AXES], size = 0;
     for (int a = 0; a < chunk->axes; a++)
         start[a] = (hsize_t)chunk->start[a];
@@ -187,7 +188,7 @@ static int64_t fetch_chunk(reading *r, const cg_box *chunk, uint32_t *skipped) {
 
 /* Gives the size of the result, or -1. */
 static int64_t undo_filter(const cg_dataset *d, int f, const void *from, int64_t size, void *to, int64_t capacity) {
-    const H5Z_filter_t filter = d->handles->filter[f];
+    const H5Z_filter_t filter = cg_handles_of(d)->filter[f];
     if (filter != H5Z_FILTER_SHUFFLE)
         return (filter == CG_FILTER_LZF ? cg_lzf_decode : cg_inflate)(from, size, to, capacity);
     if (size > capacity)
@@ -199,7 +200,7 @@ static int64_t undo_filter(const cg_dataset *d, int f, const void *from, int64_t
 /* Undoes the filters, from one buffer to the other and back. The chunk ends in `place`, or else in the first buffer. */
 static bool unfilter(reading *r, int64_t size, int64_t whole, uint32_t skipped, void *place) {
     struct cg_workspace *space = r->space;
-    for (int f = r->dataset->handles->filter_count - 1; f >= 0 && size >= 0; f--) {
+    for (int f = cg_handles_of(r->dataset)->filter_count - 1; f >= 0 && size >= 0; f--) {
         if (skipped >> f & 1)
             continue;
         if (f == 0 && place)
@@ -249,7 +250,7 @@ static void read_chunk(reading *r, const cg_box *piece) {
 
 /* Cuts a box into the pieces that one thread reads at a time, and lowers *threads to those that can help. */
 static cg_tiling cut(const cg_dataset *d, const cg_box *box, int *threads) {
-    const struct cg_handles *h = d->handles;
+    const cg_handles *h = cg_handles_of(d);
     const int64_t size = cg_kind_size(d->decoding.kind);
     const cg_box chunk = cg_box_of(box->axes, d->chunk);
     int64_t tile[CGDIST_MAX_AXES], chunk_size = cg_box_size(&chunk);
@@ -269,10 +270,8 @@ static cg_tiling cut(const cg_dataset *d, const cg_box *box, int *threads) {
     return pieces;
 }
 
-bool cg_dataset_read(cg_dataset *d, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error) {
-    struct cg_handles *h = d->handles;
-    if (!cg_ok(error) || cg_box_size(box) == 0)
-        return cg_ok(error);
+bool cg_hdf5_read(cg_dataset *d, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error) {
+    cg_handles *h = cg_handles_of(d);
     const cg_tiling pieces = cut(d, box, &threads);
     if (threads > h->workspace_count) {
         cg_free_workspaces(h);

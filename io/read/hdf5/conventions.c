@@ -1,17 +1,16 @@
-/* What attributes and headers say about values: CF packing and missing values, units, and column-major order. */
+#include "io/read/hdf5/conventions.h"
 #include "io/files.h"
-#include "io/hdf.h"
 
 #include <strings.h>
 
 typedef struct {
     cg_dataset *dataset;
-    cg_scope *scope;
+    cg_hdf_scope *scope;
     cg_error *error;
 } reader;
 
 static cg_numbers numbers_of(const reader *r, const char *name, int least, int most) {
-    cg_numbers numbers = cg_read_numbers(r->scope, r->dataset->handles->dataset, name);
+    cg_numbers numbers = cg_read_numbers(r->scope, cg_handles_of(r->dataset)->dataset, name);
     if (numbers.count != 0 && (numbers.count < least || numbers.count > most)) {
         cg_fail(r->error, "%s: its attribute %s does not hold %s; --raw reads the stored values without it",
                 r->dataset->name, name,
@@ -58,8 +57,8 @@ static void add_limit(cg_decoding *decoding, const cg_numbers *numbers, int i, b
 }
 
 static bool is_netcdf(const reader *r) {
-    hid_t dataset = r->dataset->handles->dataset;
-    hid_t root = cg_hold(r->scope, H5Gopen2(dataset, "/", H5P_DEFAULT));
+    hid_t dataset = cg_handles_of(r->dataset)->dataset;
+    hid_t root = cg_hdf_hold(r->scope, H5Gopen2(dataset, "/", H5P_DEFAULT));
     hid_t scale = r->dataset->scalar ? -1 : cg_scale_of(r->scope, dataset, 0);
     return cg_has_attribute(r->scope, root, "_NCProperties") || cg_has_attribute(r->scope, root, "_nc3_strict") ||
            cg_has_attribute(r->scope, dataset, "_Netcdf4Dimid") ||
@@ -91,7 +90,7 @@ static void apply_cf(const reader *r) {
     const cg_kind stored = decoding->kind;
     char text[16];
     if (cg_kind_is_integer(stored) &&
-        cg_read_text(r->scope, r->dataset->handles->dataset, "_Unsigned", text, sizeof text)) {
+        cg_read_text(r->scope, cg_handles_of(r->dataset)->dataset, "_Unsigned", text, sizeof text)) {
         if (strcasecmp(text, "true") == 0)
             decoding->kind = (cg_kind)(stored | 1);
         else if (strcasecmp(text, "false") == 0)
@@ -121,7 +120,7 @@ static void apply_cf(const reader *r) {
 }
 
 static bool is_column_major(const reader *r) {
-    hid_t dataset = r->dataset->handles->dataset;
+    hid_t dataset = cg_handles_of(r->dataset)->dataset;
     char text[PATH_MAX], head[64];
     if (cg_read_text(r->scope, dataset, "cgdist_order", text, sizeof text))
         return strcmp(text, "column") == 0;
@@ -134,17 +133,17 @@ static bool is_column_major(const reader *r) {
 }
 
 bool cg_apply_conventions(cg_dataset *d, bool raw, cg_error *error) {
-    cg_scope s = {0};
+    cg_hdf_scope s = {0};
     const reader r = {d, &s, error};
     char units[1024];
     if (!raw)
         apply_cf(&r);
     /* The units of packed data are those of the unpacked values. */
-    hid_t dataset = d->handles->dataset;
+    hid_t dataset = cg_handles_of(d)->dataset;
     bool still_packed =
         raw && (cg_has_attribute(&s, dataset, "scale_factor") || cg_has_attribute(&s, dataset, "add_offset"));
     if (!still_packed && cg_read_text(&s, dataset, "units", units, sizeof units))
         d->units = cg_strdup(error, units);
     d->column_major = is_column_major(&r);
-    return cg_conclude(&s, d->name, "read its attributes", error);
+    return cg_hdf_conclude(&s, d->name, "read its attributes", error);
 }

@@ -1,0 +1,177 @@
+#include "io/read/hdf5/reader.h"
+#include "io/read/hdf5/conventions.h"
+#include "io/read/hdf5/describe.h"
+#include "io/read/hdf5/open_file.h"
+#include "io/read/hdf5/storage.h"
+#include "io/read/hdf5/values.h"
+#include "io/read/hdf5/walk.h"
+
+#include <stdlib.h>
+
+enum { MOST_NAMED = 12 };
+
+/* A described dataset, usable or not, or NULL without memory. It has a hold of its own on the file. */
+static cg_dataset *describe(hid_t file, const char *path, const char *dataset, cg_error *error) {
+    cg_dataset *d = cg_dataset_new(&cg_hdf5_format, path, dataset, sizeof(cg_handles), error);
+    if (!d)
+        return NULL;
+    cg_handles *h = cg_handles_of(d);
+    h->dataset = h->descriptor = -1;
+    h->path = cg_strdup(error, dataset);
+    h->file = cg_hdf_hold(&h->scope, H5Iinc_ref(file) < 0 ? -1 : file);
+    if (!h->path) {
+        cg_dataset_close(d, error);
+        return NULL;
+    }
+    cg_describe(d, file, dataset, error);
+    return d;
+}
+
+static cg_dataset *examine(hid_t file, const char *path, const char *dataset, bool raw, cg_error *error) {
+    cg_dataset *d = describe(file, path, dataset, error);
+    if (d && cg_ok(error) && cg_apply_conventions(d, raw, error))
+        cg_check_storage(d, error);
+    return d;
+}
+
+static void close_handles(cg_dataset *d, cg_error *error) {
+    cg_handles *h = cg_handles_of(d);
+    cg_free_workspaces(h);
+    if (h->dataset >= 0)
+        cg_hdf_check(&h->scope, H5Dclose(h->dataset));
+    cg_hdf_conclude(&h->scope, d->name, "close it", error);
+    free(h->path);
+    for (int i = 0; i < h->extent_count; i++)
+        free(h->extents[i].path);
+    free(h->extents);
+}
+
+/* Takes the file's only numeric array that is not a coordinate. */
+static bool choose(hid_t file, cg_name *name, cg_error *error) {
+    cg_listing listing;
+    cg_error reason = {0};
+    char names[CG_ERROR_TEXT / 2] = "";
+    int count = 0;
+    cg_walk(file, name->path, &listing, error);
+    for (int i = 0; cg_ok(error) && i < listing.count; i++) {
+        const cg_entry *entry = &listing.entries[i];
+        if (entry->coordinate || entry->alias)
+            continue;
+        cg_error problem = {0};
+        cg_dataset *d = describe(file, name->path, entry->path, &problem);
+        if (!d || cg_handles_of(d)->scope.failed) /* it might be the one that is meant */
+            cg_fail(error, "%s", problem.text);
+        else if (!cg_ok(&problem))
+            cg_fail(&reason, "%s", problem.text);
+        else if (!d->scalar && count++ < MOST_NAMED) {
+            cg_append(names, sizeof names, "%s%s (%s)", count > 1 ? ", " : "", entry->path,
+                      cg_shape_text(d->whole.axes, d->whole.count).text);
+            cg_format(name->dataset, sizeof name->dataset, "%s", entry->path);
+        }
+        cg_dataset_close(d, error);
+    }
+    cg_listing_free(&listing);
+    if (count > 1)
+        cg_fail(error, "%s holds %d arrays; name one as %s:DATASET. They are %s%s", name->path, count, name->path,
+                names, count > MOST_NAMED ? " and more, which cgdist info lists" : "");
+    if (count == 0)
+        cg_fail(error, "%s holds no numeric array; %s", name->path,
+                cg_ok(&reason) ? "cgdist info lists its datasets" : reason.text);
+    return cg_ok(error);
+}
+
+static cg_dataset *open_named(cg_name *name, bool raw, cg_error *error) {
+    hid_t file = cg_open_file(name->path, error);
+    if (file < 0)
+        return NULL;
+    cg_hdf_scope s = {0};
+    cg_hdf_hold(&s, file);
+    cg_dataset *d =
+        *name->dataset || choose(file, name, error) ? examine(file, name->path, name->dataset, raw, error) : NULL;
+    if (cg_hdf_conclude(&s, name->path, "close it", error))
+        return d;
+    cg_dataset_close(d, error);
+    return NULL;
+}
+
+static bool read_numbers(const cg_dataset *d, const char *attribute, long double *values, int count) {
+    cg_hdf_scope s = {0};
+    cg_numbers numbers = cg_read_numbers(&s, cg_handles_of(d)->dataset, attribute);
+    if (!cg_hdf_release(&s) || numbers.count != count)
+        return false;
+    memcpy(values, numbers.value, (size_t)count * sizeof *values);
+    return true;
+}
+
+/* A dataset may declare a filter that none of its chunks uses, so only a read can tell whether one is missed. */
+static void try_first_value(cg_dataset *d, cg_error *error) {
+    cg_box corner = d->whole;
+    double value;
+    for (int a = 0; a < corner.axes; a++)
+        corner.count[a] = 1;
+    if (cg_handles_of(d)->filter_count > 0 && !cg_handles_of(d)->own_chunks)
+        cg_dataset_read(d, &corner, CGDIST_F64, &value, 1, error);
+}
+
+typedef struct {
+    hid_t file;
+    const char *path;
+    bool raw;
+    cg_dataset_visitor *visit;
+    void *user;
+} lister;
+
+static void list_one(const lister *l, const cg_entry *entry, bool must_exist, cg_error *error) {
+    cg_error problem = {0};
+    cg_dataset *d = examine(l->file, l->path, entry->path, l->raw, &problem);
+    if (!d || (must_exist && cg_handles_of(d)->dataset < 0)) {
+        cg_fail(error, "%s", problem.text);
+        cg_dataset_close(d, error);
+        return;
+    }
+    if (cg_ok(&problem))
+        try_first_value(d, &problem);
+    const char *reason = problem.text;
+    if (strncmp(reason, d->name, strlen(d->name)) == 0)
+        reason += strlen(d->name) + strspn(reason + strlen(d->name), ": ");
+    const cg_handles *h = cg_handles_of(d);
+    l->visit(l->user, &(cgdist_dataset_info){
+                          .name = entry->path,
+                          .type = h->type,
+                          .layout = h->layout,
+                          .filters = h->filters,
+                          .problem = cg_ok(&problem) ? NULL : reason,
+                          .dtype = cg_ok(&problem) ? cg_natural_type(&d->decoding) : CGDIST_DTYPE_AUTO,
+                          .axes = d->scalar       ? 0
+                                  : d->whole.axes ? d->whole.axes
+                                                  : -1,
+                          .shape = d->whole.count,
+                          .coordinate = entry->coordinate,
+                          .column_major = d->column_major,
+                      });
+    cg_dataset_close(d, &problem);
+}
+
+static bool list(cg_name *name, bool raw, cg_dataset_visitor *visit, void *user, cg_error *error) {
+    hid_t file = cg_open_file(name->path, error);
+    if (file < 0)
+        return false;
+    cg_hdf_scope s = {0};
+    const lister l = {cg_hdf_hold(&s, file), name->path, raw, visit, user};
+    cg_listing listing = {0};
+    if (*name->dataset)
+        list_one(&l, &(cg_entry){.path = name->dataset}, true, error);
+    else
+        cg_walk(file, name->path, &listing, error);
+    for (int i = 0; cg_ok(error) && i < listing.count; i++)
+        list_one(&l, &listing.entries[i], false, error);
+    cg_listing_free(&listing);
+    return cg_hdf_conclude(&s, name->path, "close it", error);
+}
+
+const cg_file_format cg_hdf5_format = {
+    .open = open_named, .list = list, .read = cg_hdf5_read, .numbers = read_numbers, .close = close_handles};
+
+hid_t cg_hdf5_handle(const cg_dataset *d) {
+    return d && d->format == &cg_hdf5_format ? cg_handles_of(d)->dataset : -1;
+}

@@ -1,0 +1,13 @@
+/* The reader of HDF5, and so of netCDF-4, MATLAB v7.3 and JLD2. Nothing in this folder is collective. */
+#ifndef CG_HDF5_READER_H
+#define CG_HDF5_READER_H
+
+#include "io/hdf/scope.h"
+#include "io/read/format.h"
+
+extern const cg_file_format cg_hdf5_format;
+
+/* The handle, which the dataset keeps; negative for NULL and for a dataset of another format. */
+hid_t cg_hdf5_handle(const cg_dataset *dataset);
+
+#endif
