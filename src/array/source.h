@@ -7,8 +7,8 @@
 /* Not collective. A copy on the heap of a source's struct, with one reference; NULL after any failure on this rank. */
 void *cg_array_new(const cgdist_array *prototype, size_t size);
 
-/* Collective. Ends a public call: hands `made` to the caller if all ranks have theirs, and else frees it. */
-cgdist_status cg_array_deliver(cgdist_context *context, cgdist_array *made, cgdist_array **array);
+/* Collective. Ends a public call: hands `a` to the caller if all ranks have theirs, and else frees it. */
+cgdist_status cg_array_deliver(cgdist_context *context, cgdist_array *a, cgdist_array **array);
 
 /* Not collective. Fails unless a caller's type and shape can be an array's. */
 bool cg_valid_description(cgdist_context *context, cgdist_dtype type, int axes, const int64_t *shape);

@@ -95,7 +95,8 @@ TEST(an_array_on_the_device_outlives_its_job_and_feeds_the_next) {
     const cg_memory_array on_root =
         cg_memory_view(context, &whole, CGDIST_F64, &(cg_partition){ROWS, ROWS, partition.ranks}, NULL, true);
     cgdist_array *lopsided = cg_array_in_new_buffer(&on_root);
-    EXPECT(lopsided != NULL);
+    if (!lopsided)
+        abort();
     cg_zero(&context->device, CG_MAIN, ((cg_memory_array *)lopsided)->data, cg_box_size(&on_root.frame) * 8);
     EXPECT(cgdist_arithmetic(CGDIST_ADD, lopsided, a, NULL, &total) == CGDIST_OK);
     EXPECT(counts_cells(total, 1));
