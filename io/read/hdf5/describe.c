@@ -186,7 +186,7 @@ static bool check_matlab(cg_dataset *d, cg_error *error) {
     return !has_class || numeric || cg_fail(error, "%s holds a MATLAB %s object, not plain numbers", d->name, class);
 }
 
-bool cg_describe(cg_dataset *d, hid_t file, const char *path, cg_error *error) {
+bool cg_hdf5_describe(cg_dataset *d, hid_t file, const char *path, cg_error *error) {
     cg_handles *h = cg_handles_of(d);
     cg_hdf_scope probe = {0};
     H5I_type_t type = H5Iget_type(cg_hdf_hold(&probe, H5Oopen(file, path, H5P_DEFAULT)));

@@ -23,7 +23,7 @@ static cg_dataset *describe(hid_t file, const char *path, const char *dataset, c
         cg_dataset_close(d, error);
         return NULL;
     }
-    cg_describe(d, file, dataset, error);
+    cg_hdf5_describe(d, file, dataset, error);
     return d;
 }
 
