@@ -16,6 +16,12 @@ void cg_note_launch(cg_device *device, const char *kernel, const char *format, .
     }
 }
 
+void cg_run_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells) {
+    const int64_t *begin = cells->begin, *end = cells->end;
+    if (cg_ok(device->error) && begin[0] < end[0] && begin[1] < end[1] && begin[2] < end[2])
+        device->backend->cells(device, stream, kernel, cells);
+}
+
 void cg_record(cg_device *device, cg_stream stream, int event) {
     if (cg_ok(device->error))
         device->backend->record(device, stream, event);

@@ -6,7 +6,13 @@
 #ifndef CG_DEVICE_H
 #define CG_DEVICE_H
 
-#include "kernels/args.h"
+#include "base/box.h"
+#include "kernels/args/cell_kernels.h"
+#include "kernels/args/elementwise.h"
+#include "kernels/args/matmul.h"
+#include "kernels/args/memory.h"
+#include "kernels/args/reduce.h"
+#include "kernels/args/sweep.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,9 +25,10 @@ typedef enum { CG_NO_MPI, CG_CUDA_MPI, CG_ANY_MPI } cg_readers;
 /* Drivers number their own events from CG_EVENT_FREE. */
 enum { CG_EVENT_SYNC, CG_EVENT_FREE, CG_EVENTS = 16 };
 
-/* Each kernel NAME takes a cg_NAME_args. */
-#define CG_KERNELS(X) \
-    X(copy) X(zero) X(arithmetic) X(compare) X(reduce) X(axis) X(matmul) X(sweep) X(cells) X(plain_sum)
+/* The kernels that each back end writes for itself; args/cell_kernels.h lists those that are written once for all.
+ * Kernel NAME is run by cg_run_NAME with a cg_NAME_args. Pointers in those are device addresses from the start of an
+ * allocation, unless noted, and no kernel of this list is called with nothing to do. */
+#define CG_KERNELS(X) X(copy) X(zero) X(arithmetic) X(compare) X(reduce) X(axis) X(matmul) X(sweep) X(plain_sum)
 
 typedef struct cg_device cg_device;
 
@@ -40,12 +47,14 @@ typedef struct {
     double (*elapsed)(cg_device *device, int from, int to);
     /* Lets nothing queued touch memory afterwards; works after a failure too. */
     void (*drain)(cg_device *device);
-    /* How many levels one call of `sweep` should fuse for such a problem, given at least `levels`. */
+    /* How many sweeps one call of `sweep` should fuse for such a problem, given at least args->sweeps. */
     int (*sweep_depth)(cg_device *device, const cg_sweep_args *args);
     /* Ends the current profiler range and, unless `name` is NULL, starts another. May be NULL. */
     void (*range)(cg_device *device, const char *name);
     /* Loads the solvers' code now, so that their clock does not run while that is done. May be NULL. */
     void (*load_solvers)(cg_device *device);
+    /* Runs a per-cell kernel; `cells` is the first member of its arguments, and is not empty. */
+    void (*cells)(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define CG_MEMBER(name) void (*name)(cg_device * device, cg_stream stream, const cg_##name##_args *args);
     CG_KERNELS(CG_MEMBER)
@@ -84,6 +93,15 @@ void cg_note_launch(cg_device *device, const char *kernel, const char *format, .
             device->backend->name(device, stream, args);                                                  \
     }
 CG_KERNELS(CG_WRAPPER)
+#undef CG_WRAPPER
+
+void cg_run_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
+
+#define CG_WRAPPER(name, ...)                                                                             \
+    static inline void cg_run_##name(cg_device *device, cg_stream stream, const cg_##name##_args *args) { \
+        cg_run_cells(device, stream, CG_CELLS_##name, &args->cells);                                      \
+    }
+CG_CELL_KERNELS(CG_WRAPPER, CG_WRAPPER)
 #undef CG_WRAPPER
 
 void cg_record(cg_device *device, cg_stream stream, int event);

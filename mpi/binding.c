@@ -1,51 +1,52 @@
 #include "mpi/binding.h"
 
 /* How many of the first `ranks` ranks on a node have taken a GPU. */
-static int users(const cg_seat *seats, int ranks, int node, uint64_t id) {
+static int users(const cg_binding *bindings, int ranks, int node, uint64_t id) {
     int count = 0;
-    for (const cg_seat *seat = seats; seat < seats + ranks; seat++)
-        count += seat->node == node && seat->gpus > 0 && seat->gpu_id[seat->gpu] == id;
+    for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++)
+        count += binding->node == node && binding->gpus > 0 && binding->gpu_id[binding->gpu] == id;
     return count;
 }
 
-void cg_assign_gpus(cg_seat *seats, int ranks) {
+void cg_assign_gpus(cg_binding *bindings, int ranks) {
     for (int rank = 0; rank < ranks; rank++) {
-        cg_seat *seat = &seats[rank];
-        seat->gpu = -1;
-        for (int gpu = 0, least = INT32_MAX; gpu < seat->gpus; gpu++) {
-            int load = users(seats, rank, seat->node, seat->gpu_id[gpu]);
+        cg_binding *binding = &bindings[rank];
+        binding->gpu = -1;
+        for (int gpu = 0, least = INT32_MAX; gpu < binding->gpus; gpu++) {
+            int load = users(bindings, rank, binding->node, binding->gpu_id[gpu]);
             if (load < least) {
                 least = load;
-                seat->gpu = gpu;
+                binding->gpu = gpu;
             }
         }
     }
-    for (cg_seat *seat = seats; seat < seats + ranks; seat++)
-        seat->sharing = seat->gpus > 0 ? users(seats, ranks, seat->node, seat->gpu_id[seat->gpu]) : 0;
+    for (cg_binding *binding = bindings; binding < bindings + ranks; binding++)
+        binding->sharing = binding->gpus > 0 ? users(bindings, ranks, binding->node, binding->gpu_id[binding->gpu]) : 0;
 }
 
-int cg_needless_sharer(const cg_seat *seats, int ranks) {
-    for (const cg_seat *seat = seats; seat < seats + ranks; seat++)
-        for (int gpu = 0; gpu < seat->gpus; gpu++)
-            for (int rank = users(seats, ranks, seat->node, seat->gpu_id[gpu]) ? ranks : 0; rank < ranks; rank++)
-                if (seats[rank].node == seat->node && seats[rank].sharing > 1)
+int cg_needless_sharer(const cg_binding *bindings, int ranks) {
+    for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++)
+        for (int gpu = 0; gpu < binding->gpus; gpu++)
+            for (int rank = users(bindings, ranks, binding->node, binding->gpu_id[gpu]) ? ranks : 0; rank < ranks;
+                 rank++)
+                if (bindings[rank].node == binding->node && bindings[rank].sharing > 1)
                     return rank;
     return -1;
 }
 
-bool cg_gpus_hidden(const cg_seat *seats, int ranks) {
-    for (const cg_seat *seat = seats; seat < seats + ranks; seat++)
-        if (memcmp(seat->gpu_id, seats[seat->node].gpu_id, sizeof seat->gpu_id) != 0)
+bool cg_gpus_hidden(const cg_binding *bindings, int ranks) {
+    for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++)
+        if (memcmp(binding->gpu_id, bindings[binding->node].gpu_id, sizeof binding->gpu_id) != 0)
             return true;
     return false;
 }
 
-int cg_core_share(const cg_seat *seats, int ranks, int rank) {
+int cg_core_share(const cg_binding *bindings, int ranks, int rank) {
     int sharing = 0;
-    for (const cg_seat *seat = seats; seat < seats + ranks; seat++) {
+    for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++) {
         cpu_set_t common;
-        CPU_AND(&common, &seat->cores, &seats[rank].cores);
-        sharing += seat->node == seats[rank].node && CPU_COUNT(&common) > 0;
+        CPU_AND(&common, &binding->cores, &bindings[rank].cores);
+        sharing += binding->node == bindings[rank].node && CPU_COUNT(&common) > 0;
     }
-    return (int)cg_max(1, CPU_COUNT(&seats[rank].cores) / cg_max(sharing, 1));
+    return (int)cg_max(1, CPU_COUNT(&bindings[rank].cores) / cg_max(sharing, 1));
 }

@@ -1,4 +1,4 @@
-/* Which GPU and how many cores each rank takes. The functions work on a table with a seat for every rank. */
+/* Which GPU and how many cores each rank takes. The functions work on a table with a binding for every rank. */
 #ifndef CG_BINDING_H
 #define CG_BINDING_H
 
@@ -12,19 +12,19 @@ typedef struct {
     uint64_t gpu_id[CG_MOST_GPUS];
     cpu_set_t cores;
     int gpu, sharing; /* filled by cg_assign_gpus */
-} cg_seat;
+} cg_binding;
 
 /* In rank order, each rank takes the least used GPU that it sees. So it does not matter how ranks are spread over
  * nodes, nor whether they all see the same GPUs. */
-void cg_assign_gpus(cg_seat *seats, int ranks);
+void cg_assign_gpus(cg_binding *bindings, int ranks);
 
 /* A rank that shares its GPU while one that a rank on its node sees is idle, or -1. */
-int cg_needless_sharer(const cg_seat *seats, int ranks);
+int cg_needless_sharer(const cg_binding *bindings, int ranks);
 
 /* Whether ranks on one node see different GPUs, which keeps CUDA from passing memory between them. */
-bool cg_gpus_hidden(const cg_seat *seats, int ranks);
+bool cg_gpus_hidden(const cg_binding *bindings, int ranks);
 
 /* A rank's even share of the cores that it has in common with others, and at least 1. */
-int cg_core_share(const cg_seat *seats, int ranks, int rank);
+int cg_core_share(const cg_binding *bindings, int ranks, int rank);
 
 #endif

@@ -8,6 +8,8 @@ struct cg_communicators {
     MPI_Comm all;
     MPI_Request *requests;
     int capacity;
+    int *counts;     /* and offsets, for each rank */
+    int64_t *starts; /* for each rank, and the end */
 };
 
 /* MPI counts are ints. */
@@ -55,6 +57,8 @@ bool cg_team_open(cg_team *team, const void *comm, cg_error *error) {
     /* Taken now, since a rank that could not get them later would leave its peers waiting. */
     team->comm->capacity = 6 * team->size + 1024;
     team->comm->requests = cg_calloc(error, team->comm->capacity, sizeof(MPI_Request));
+    team->comm->counts = cg_calloc(error, 2 * (int64_t)team->size, sizeof(int));
+    team->comm->starts = cg_calloc(error, team->size + 1, sizeof(int64_t));
     return ok && cg_agree(team);
 }
 
@@ -63,6 +67,8 @@ void cg_team_close(cg_team *team) {
         return;
     check(team, MPI_Comm_free(&team->comm->all), "closing");
     free(team->comm->requests);
+    free(team->comm->counts);
+    free(team->comm->starts);
     free(team->comm);
     team->comm = NULL;
 }
@@ -132,10 +138,23 @@ void cg_gather_all(cg_team *team, const void *mine, void *all, int bytes) {
     check(team, MPI_Allgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, team->comm->all), "a gather");
 }
 
+void cg_share_parts(cg_team *team, const int64_t *starts, void *all, int64_t unit_bytes) {
+    int *counts = team->comm->counts, *offsets = counts + team->size;
+    for (int64_t at = 0; team->size > 1 && at < starts[team->size] * unit_bytes; at += PIECE) {
+        for (int rank = 0; rank < team->size; rank++) {
+            offsets[rank] = (int)cg_clamp(starts[rank] * unit_bytes - at, 0, PIECE);
+            counts[rank] = (int)cg_clamp(starts[rank + 1] * unit_bytes - at, 0, PIECE) - offsets[rank];
+        }
+        check(team,
+              MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, (char *)all + at, counts, offsets, MPI_BYTE, team->comm->all),
+              "a gather");
+    }
+}
+
 void cg_share_rows(cg_team *team, const cg_partition *partition, void *all, int64_t row_bytes) {
-    for (int rank = 0; rank < team->size; rank++)
-        cg_broadcast(team, rank, (char *)all + cg_first_row(partition, rank) * row_bytes,
-                     cg_row_count(partition, rank) * row_bytes);
+    for (int rank = 0; rank <= team->size; rank++)
+        team->comm->starts[rank] = cg_first_row(partition, rank);
+    cg_share_parts(team, team->comm->starts, all, row_bytes);
 }
 
 void cg_transfer(cg_team *team, const cg_message *messages, int count) {

@@ -41,7 +41,10 @@ void cg_broadcast(cg_team *team, int root, void *data, int64_t bytes);
 /* `all` gets every rank's `bytes` in rank order. */
 void cg_gather_all(cg_team *team, const void *mine, void *all, int bytes);
 
-/* Each rank holds its own rows in their place in `all`, and gets everyone else's. */
+/* Rank r holds units starts[r] up to starts[r + 1] in their place in `all`, and gets everyone else's. */
+void cg_share_parts(cg_team *team, const int64_t *starts, void *all, int64_t unit_bytes);
+
+/* The same for the rows of a partition. */
 void cg_share_rows(cg_team *team, const cg_partition *partition, void *all, int64_t row_bytes);
 
 /* Between two ranks, of any size; not collective. */

@@ -29,10 +29,9 @@ static const isa isas[] = {
 };
 
 typedef struct {
+    cg_cpu_scratch_space scratch; /* first, where the kernels look for it */
     const isa *isa;
     double event[CG_EVENTS];
-    void *scratch;
-    int64_t scratch_bytes;
 } cpu;
 
 static cpu *cpu_of(const cg_device *device) {
@@ -66,7 +65,7 @@ static void open_cpu(cg_device *device) {
 
 static void close_cpu(cg_device *device) {
     if (device->state)
-        free(cpu_of(device)->scratch);
+        free(cpu_of(device)->scratch.memory);
     free(device->state);
     device->state = NULL;
 }
@@ -79,16 +78,6 @@ static void *allocate(cg_device *device, cg_space space, int64_t bytes) {
 static void release(cg_device *device, cg_space space, void *memory) {
     (void)device, (void)space;
     free(memory);
-}
-
-void *cg_cpu_scratch(cg_device *device, int64_t bytes) {
-    cpu *state = cpu_of(device);
-    if (bytes > state->scratch_bytes) {
-        free(state->scratch);
-        state->scratch = allocate(device, CG_ON_DEVICE, bytes);
-        state->scratch_bytes = state->scratch ? bytes : 0;
-    }
-    return state->scratch;
 }
 
 static void record(cg_device *device, cg_stream stream, int event) {

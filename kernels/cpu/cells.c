@@ -1,104 +1,163 @@
-/* The solvers' work on single cells, a segment of a line at a time. */
-#include "kernels/shared/cells.h"
+/* Runs the per-cell kernels, a segment of a line at a time. */
 #include "kernels/cpu/cpu.h"
+#include "kernels/shared/cell_kernels.h"
+
+enum { MOST_TOTALS = 8 };
 
 typedef struct {
     int64_t i, j, first;
     int length;
 } segment;
 
-/* `a` is a private copy, so no store to a field can change it, and what its caller has just tested of it holds
- * throughout the loops. */
-CG_INLINE void run_cells(cg_task task, cg_form form, const cg_cells_args *a, segment s, int begin, int end,
-                         double *terms) {
-    if (task == CG_RELAX && form != CG_PLAIN && a->which != CG_EVERY_CELL) {
-        const int skip = (int)((s.i + s.j + s.first + begin + a->which) & 1);
-        const int64_t size = cg_size_of(a->type), at = cg_cell_at(&a->op.grid, s.i, s.j, s.first + begin).at * size;
-        memcpy((char *)a->out + at, (const char *)a->u + at, (size_t)((end - begin) * size));
-        for (int k = begin + skip; k < end; k += 2)
-            cg_do_cell(task, form, a, s.i, s.j, s.first + k, true);
-        return;
-    }
+/* What each cell of a segment adds to one total, with room for zeros up to a whole number of lanes. */
+typedef double term_list[CG_SEGMENT + CG_LANES];
 
-    for (int k = begin; k < end; k++)
-        terms[k] = cg_do_cell(task, form, a, s.i, s.j, s.first + k, true);
+CG_INLINE cg_cell cell_of(int traits, const cg_cells *cells, segment s, int k, bool inner) {
+    cg_cell cell = cg_cell_at(cg_grid_of(traits, cells), s.i, s.j, s.first + k);
+    cell.inner = inner;
+    return cell;
 }
 
-CG_INLINE double run_segment(cg_task task, cg_form form, const cg_cells_args *shared, segment s) {
-    cg_cells_args a = *shared;
-    double terms[CG_SEGMENT + CG_LANES];
-    const bool reads_u = task != CG_DIRECTION && task != CG_PROLONG && task != CG_STEP;
-    const bool quick = cg_line_is_inner(task, &a, s.i, s.j) && (a.u || !reads_u);
-    const int begin = quick ? s.first == 0 : s.length;
-    const int end = (int)cg_clamp(cg_task_grid(task, &a)->n[2] - 1 - s.first, begin, s.length);
-    for (int k = begin ? 0 : end; k < s.length; k = k + 1 == begin ? end : k + 1)
-        terms[k] = cg_do_cell(task, form, shared, s.i, s.j, s.first + k, false);
-    const bool f64 = cg_always_f64(task, form) || a.type == CGDIST_F64;
-    if (quick && f64 && a.op.grid.dims == 2) {
-        a.type = CGDIST_F64;
-        run_cells(task, form, &a, s, begin, end, terms);
-    } else if (quick && f64) {
-        a.type = CGDIST_F64;
-        a.op.grid.dims = 3;
-        run_cells(task, form, &a, s, begin, end, terms);
-    } else if (quick) {
-        a.type = CGDIST_F32;
-        run_cells(task, form, &a, s, begin, end, terms);
-    }
-    if (task < CG_NORM)
-        return 0;
+/* Narrows *begin..*end-1 to the cells that the variant without tests for faces may take. A sweep from zeros has no
+ * such variant. */
+CG_INLINE void find_inner(cg_cell_kernel kernel, int traits, const cg_cells *cells, segment s, int *begin, int *end) {
+    if (traits & CG_POINTWISE)
+        return;
+    const bool inner =
+        cg_line_is_inner(traits, cells, s.i, s.j) && (kernel != CG_CELLS_relax || ((const cg_relax_args *)cells)->from);
+    *begin = inner ? s.first == 0 : s.length;
+    *end = (int)cg_clamp(cg_grid_of(traits, cells)->n[2] - 1 - s.first, *begin, s.length);
+}
+
+/* A half-sweep copies a run of cells whole, and then visits only those of its colour, from *begin on. Gives whether
+ * this is one. */
+CG_INLINE bool skips_a_colour(cg_cell_kernel kernel, const cg_cells *cells, segment s, int *begin, int end) {
+    if (kernel != CG_CELLS_relax)
+        return false;
+    const cg_relax_args *a = (const cg_relax_args *)cells;
+    CG_PRESENT(a->from);
+    if (a->colour == CG_EVERY_CELL)
+        return false;
+    const int64_t size = cg_size_of(cells->type),
+                  at = cg_cell_at(&cells->op.grid, s.i, s.j, s.first + *begin).at * size;
+    memcpy((char *)a->to + at, (const char *)a->from + at, (size_t)((end - *begin) * size));
+    *begin += (int)((s.i + s.j + s.first + *begin + a->colour) & 1);
+    return true;
+}
+
+CG_INLINE void fix(cg_cells *cells, cgdist_dtype type, int dims) {
+    cells->type = type;
+    cells->op.grid.dims = dims;
+}
+
+static void add_segment(cg_total *total, term_list terms, int length) {
     double lane[CG_LANES] = {0};
-    memset(terms + s.length, 0, sizeof lane);
-    for (int k = 0; k < s.length; k += CG_LANES)
+    memset(terms + length, 0, sizeof lane);
+    for (int k = 0; k < length; k += CG_LANES)
         for (int l = 0; l < CG_LANES; l++)
             lane[l] += terms[k + l];
     for (int distance = CG_LANES / 2; distance > 0; distance /= 2)
         for (int l = 0; l < distance; l++)
             lane[l] += lane[l + distance];
-    return lane[0];
+    if (isfinite(lane[0]))
+        cg_exact_add(&total->sum, lane[0]);
+    else
+        total->non_finite++;
 }
 
-CG_INLINE double run_any_form(cg_task task, const cg_cells_args *a, segment s) {
-    if (a->op.form == CG_PLAIN && task != CG_RELAX)
-        return run_segment(task, CG_PLAIN, a, s);
-    if (a->op.form == CG_STORED && task < CG_NORM)
-        return run_segment(task, CG_STORED, a, s);
-    return run_segment(task, CG_GENERAL, a, s);
-}
-
-#define DEFINE(task)                                              \
-    static double run_##task(const cg_cells_args *a, segment s) { \
-        return run_any_form(task, a, s);                          \
+/* Defines NAME_segment from NAME_at, which does one cell. The inner cells get a private copy of the arguments: no store
+ * to a field can change it, and the type and the dimensions written into it are constants throughout the loops. */
+#define DEFINE_SEGMENT(name, traits)                                                                           \
+    CG_INLINE void name##_inner(const cg_##name##_args *a, cg_form form, segment s, int begin, int end,        \
+                                term_list *terms) {                                                            \
+        if (skips_a_colour(CG_CELLS_##name, &a->cells, s, &begin, end))                                        \
+            for (int k = begin; k < end; k += 2)                                                               \
+                name##_at(a, form, cell_of(traits, &a->cells, s, k, true), terms, k);                          \
+        else                                                                                                   \
+            for (int k = begin; k < end; k++)                                                                  \
+                name##_at(a, form, cell_of(traits, &a->cells, s, k, true), terms, k);                          \
+    }                                                                                                          \
+    CG_INLINE void name##_in_form(const cg_##name##_args *shared, cg_form form, segment s, term_list *terms) { \
+        int begin = 0, end = s.length;                                                                         \
+        find_inner(CG_CELLS_##name, traits, &shared->cells, s, &begin, &end);                                  \
+        for (int k = begin ? 0 : end; k < s.length; k = k + 1 == begin ? end : k + 1)                          \
+            name##_at(shared, form, cell_of(traits, &shared->cells, s, k, false), terms, k);                   \
+        if (begin == end)                                                                                      \
+            return;                                                                                            \
+        cg_##name##_args a = *shared;                                                                          \
+        if ((traits)&CG_FOR_F32 && form != CG_STORED && a.cells.type == CGDIST_F32) {                          \
+            a.cells.type = CGDIST_F32;                                                                         \
+            name##_inner(&a, form, s, begin, end, terms);                                                      \
+        } else if (a.cells.op.grid.dims == 2) {                                                                \
+            fix(&a.cells, CGDIST_F64, 2);                                                                      \
+            name##_inner(&a, form, s, begin, end, terms);                                                      \
+        } else {                                                                                               \
+            fix(&a.cells, CGDIST_F64, 3);                                                                      \
+            name##_inner(&a, form, s, begin, end, terms);                                                      \
+        }                                                                                                      \
+    }                                                                                                          \
+    static void name##_segment(const cg_cells *cells, segment s, term_list *restrict terms) {                  \
+        const cg_##name##_args *a = (const cg_##name##_args *)cells;                                           \
+        if ((traits)&CG_FOR_PLAIN && cells->op.form == CG_PLAIN)                                               \
+            name##_in_form(a, CG_PLAIN, s, terms);                                                             \
+        else if ((traits)&CG_FOR_STORED && cells->op.form == CG_STORED)                                        \
+            name##_in_form(a, CG_STORED, s, terms);                                                            \
+        else                                                                                                   \
+            name##_in_form(a, CG_GENERAL, s, terms);                                                           \
     }
-CG_MAP_TASKS(DEFINE)
-CG_SUM_TASKS(DEFINE)
 
-void cg_cpu_cells(cg_device *device, cg_stream stream, const cg_cells_args *a) {
+#define DEFINE_MAP(name, traits)                                                                               \
+    CG_INLINE void name##_at(const cg_##name##_args *a, cg_form form, cg_cell cell, term_list *terms, int k) { \
+        (void)terms, (void)k;                                                                                  \
+        cg_##name##_cell(a, form, &cell);                                                                      \
+    }                                                                                                          \
+    DEFINE_SEGMENT(name, traits)
+
+#define DEFINE_SUM(name, traits, totals)                                                                       \
+    _Static_assert((totals) <= MOST_TOTALS, "too many totals");                                                \
+    CG_INLINE void name##_at(const cg_##name##_args *a, cg_form form, cg_cell cell, term_list *terms, int k) { \
+        double own[totals] = {0};                                                                              \
+        cg_##name##_cell(a, form, &cell, own);                                                                 \
+        for (int t = 0; t < (totals); t++)                                                                     \
+            terms[t][k] = own[t];                                                                              \
+    }                                                                                                          \
+    DEFINE_SEGMENT(name, traits)
+
+CG_CELL_KERNELS(DEFINE_MAP, DEFINE_SUM)
+
+#define MAP_ENTRY(name, traits) [CG_CELLS_##name] = {name##_segment, 0},
+#define SUM_ENTRY(name, traits, totals) [CG_CELLS_##name] = {name##_segment, totals},
+static const struct {
+    void (*run)(const cg_cells *cells, segment s, term_list *terms);
+    int totals;
+} kernels[] = {CG_CELL_KERNELS(MAP_ENTRY, SUM_ENTRY)};
+
+void cg_cpu_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells) {
     (void)stream;
-#define ENTRY(task) run_##task,
-    static double (*const functions[])(const cg_cells_args *, segment) = {CG_MAP_TASKS(ENTRY) CG_SUM_TASKS(ENTRY)};
-    const int64_t per_row = a->end[1] - a->begin[1], lines = (a->end[0] - a->begin[0]) * per_row;
-    const int64_t length = a->end[2] - a->begin[2], segments = cg_ceil_div(length, CG_SEGMENT);
-    int threads = cg_threads_for(device, 4 * lines * length);
-    cg_note_launch(device, a->total ? "sums over cells" : "cells", "%d threads, segments of %d", threads, CG_SEGMENT);
+    const int64_t *begin = cells->begin, *end = cells->end;
+    const int64_t per_row = end[1] - begin[1], lines = (end[0] - begin[0]) * per_row;
+    const int64_t length = end[2] - begin[2], segments = cg_ceil_div(length, CG_SEGMENT);
+    const int threads = cg_threads_for(device, 4 * lines * length), totals = kernels[kernel].totals;
+    cg_note_launch(device, totals ? "sums over cells" : "cells", "%d threads, segments of %d", threads, CG_SEGMENT);
 #pragma omp parallel num_threads(threads)
     {
-        cg_total mine = {0};
+        term_list terms[MOST_TOTALS];
+        cg_total mine[MOST_TOTALS];
+        memset(mine, 0, (size_t)totals * sizeof *mine);
 #pragma omp for nowait
-        for (int64_t s = 0; s < lines * segments; s++) {
-            int64_t line = s / segments, first = a->begin[2] + s % segments * CG_SEGMENT;
-            double sum = functions[a->task](a, (segment){a->begin[0] + line / per_row, a->begin[1] + line % per_row,
-                                                         first, (int)cg_min(CG_SEGMENT, a->end[2] - first)});
-            if (isfinite(sum))
-                cg_exact_add(&mine.sum, sum);
-            else
-                mine.non_finite++;
+        for (int64_t n = 0; n < lines * segments; n++) {
+            const int64_t line = n / segments, first = begin[2] + n % segments * CG_SEGMENT;
+            const segment s = {begin[0] + line / per_row, begin[1] + line % per_row, first,
+                               (int)cg_min(CG_SEGMENT, end[2] - first)};
+            kernels[kernel].run(cells, s, terms);
+            for (int t = 0; t < totals; t++)
+                add_segment(&mine[t], terms[t], s.length);
         }
-        if (a->total) {
+        for (int t = 0; t < totals; t++) {
 #pragma omp critical(cg_cells)
             {
-                cg_exact_merge(&a->total->sum, &mine.sum);
-                a->total->non_finite += mine.non_finite;
+                cg_exact_merge(&cells->totals[t].sum, &mine[t].sum);
+                cells->totals[t].non_finite += mine[t].non_finite;
             }
         }
     }

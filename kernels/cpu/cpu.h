@@ -33,13 +33,19 @@ CG_DECLARE_ISA(avx512)
 
 void cg_cpu_compare(cg_device *device, cg_stream stream, const cg_compare_args *a);
 void cg_cpu_axis(cg_device *device, cg_stream stream, const cg_axis_args *a);
-void cg_cpu_cells(cg_device *device, cg_stream stream, const cg_cells_args *a);
+void cg_cpu_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
 void cg_cpu_blas_matmul(cg_device *device, const cg_matmul_args *a);
 
 /* How many threads are worth starting for so many simple operations. */
 static inline int cg_threads_for(const cg_device *device, int64_t work) {
     return (int)cg_clamp(work / 16384, 1, device->threads);
 }
+
+/* The first member of a CPU device's state. */
+typedef struct {
+    void *memory;
+    int64_t bytes;
+} cg_cpu_scratch_space;
 
 /* Aligned working memory that lasts until the next call, or NULL with the failure recorded. */
 void *cg_cpu_scratch(cg_device *device, int64_t bytes);

@@ -42,9 +42,9 @@ static inline int64_t ring_slots(int levels) {
 void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_sweep_args *a) {
     (void)stream;
     const cg_grid *grid = &a->grid;
-    const int64_t size = cg_size_of(a->type), rows = a->end - a->begin, overlap = 2 * (int64_t)a->levels;
-    const int threads = cg_threads_for(device, rows * grid->plane * a->levels / 4);
-    const int64_t widest = a->levels == 1 ? grid->n[2] : (grid->dims == 2 ? TILE_BYTES_2D : TILE_BYTES_3D) / size;
+    const int64_t size = cg_size_of(a->type), rows = a->end - a->begin, overlap = 2 * (int64_t)a->sweeps;
+    const int threads = cg_threads_for(device, rows * grid->plane * a->sweeps / 4);
+    const int64_t widest = a->sweeps == 1 ? grid->n[2] : (grid->dims == 2 ? TILE_BYTES_2D : TILE_BYTES_3D) / size;
     int64_t count[3] = {1, cg_ceil_div(grid->n[1], TILE_LINES), cg_ceil_div(grid->n[2], widest)};
     if (count[1] * count[2] % threads != 0)
         count[0] = cg_clamp(cg_ceil_div(8 * (int64_t)threads, count[1] * count[2]), 1, cg_min(threads, rows));
@@ -54,11 +54,11 @@ void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_swee
      * the lines out of each other's cache sets. */
     const int64_t pitch = (cg_ceil_div((extent[2] + overlap + ALIGNED_CELLS) * size, 64) | 1) * 64 / size;
     const int64_t plane = pitch * cg_min(extent[1] + overlap, grid->n[1]);
-    const int64_t ring_bytes = (ring_slots(a->levels) + 1) * plane * size;
+    const int64_t ring_bytes = (ring_slots(a->sweeps) + 1) * plane * size;
     char *rings = cg_cpu_scratch(device, threads * ring_bytes);
     if (!rings)
         return;
-    cg_note_launch(device, "fused sweeps", "%d threads, %d levels, tiles of %lldx%lldx%lld", threads, a->levels,
+    cg_note_launch(device, "fused sweeps", "%d threads, %d levels, tiles of %lldx%lldx%lld", threads, a->sweeps,
                    (long long)extent[0], (long long)extent[1], (long long)extent[2]);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (int64_t task = 0; task < count[0] * count[1] * count[2]; task++) {

@@ -129,15 +129,33 @@ void range(cg_device *device, const char *name) {
     gpu_of(device).in_range = name != nullptr;
 }
 
+// C++17 has no designated initializers.
+cg_backend table() {
+    cg_backend backend = {};
+    backend.list = list;
+    backend.open = open;
+    backend.close = close;
+    backend.allocate = allocate;
+    backend.release = release;
+    backend.record = record;
+    backend.wait = wait;
+    backend.sync = sync;
+    backend.elapsed = elapsed;
+    backend.drain = drain;
+    backend.sweep_depth = sweep_depth;
+    backend.range = range;
+    backend.load_solvers = load_solvers;
+    backend.cells = cells;
+#define CG_ENTRY(name) backend.name = name;
+    CG_KERNELS(CG_ENTRY)
+    return backend;
+}
+
 } // namespace
 
 } // namespace cg
 
 extern "C" const cg_backend *cg_gpu_backend(void) {
-    using namespace cg;
-#define CG_ENTRY(name) cg::name,
-    static const cg_backend backend = {false,   list,        cg::open, cg::close,    allocate,
-                                       release, record,      cg::wait, cg::sync,     elapsed,
-                                       drain,   sweep_depth, range,    load_solvers, CG_KERNELS(CG_ENTRY)};
+    static const cg_backend backend = cg::table();
     return &backend;
 }

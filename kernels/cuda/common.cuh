@@ -150,6 +150,7 @@ CG_KERNELS(CG_DECLARE)
 #undef CG_DECLARE
 void *allocate(cg_device *device, cg_space space, int64_t bytes);
 void release(cg_device *device, cg_space space, void *memory);
+void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
 void load_solvers(cg_device *device);
 int sweep_depth(cg_device *device, const cg_sweep_args *args);
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args);

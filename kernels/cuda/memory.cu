@@ -51,7 +51,7 @@ void release(cg_device *device, cg_space space, void *memory) {
 
 void copy(cg_device *device, cg_stream stream, const cg_copy_args *a) {
     cudaStream_t queue = gpu_of(device).stream[stream];
-    bool joined = a->to_stride == a->bytes && a->from_stride == a->bytes;
+    bool joined = a->lines == 1 || (a->to_stride == a->bytes && a->from_stride == a->bytes);
     if (!joined && cg_max(a->to_stride, a->from_stride) <= INT32_MAX) {
         check(device,
               cudaMemcpy2DAsync(a->to, size_t(a->to_stride), a->from, size_t(a->from_stride), size_t(a->bytes),

@@ -68,7 +68,7 @@ int sweep_depth(cg_device *device, const cg_sweep_args *args) {
 }
 
 void sweep(cg_device *device, cg_stream stream, const cg_sweep_args *args) {
-    (args->levels == 1 ? run_once : choose(device, *args).run)(device, stream, *args);
+    (args->sweeps == 1 ? run_once : choose(device, *args).run)(device, stream, *args);
 }
 
 } // namespace cg

@@ -113,7 +113,7 @@ template <class T, int V, int L, int W, int R, int BLOCKS, Source SOURCE, bool R
         const int free_end = int(cg_min(a.grid.n[0] - 1 - a.grid.first - top, 1 << 30));
         const int first_column = left < 0 ? margin : 0, end_column = int(cg_min(a.grid.n[2] - left, 1 << 30));
         const bool inner_strip = left > 0 && end_column > 32 * V;
-        const int levels = a.levels - warp * L, chunks = (write_end + depth + R - 1) / R;
+        const int levels = a.sweeps - warp * L, chunks = (write_end + depth + R - 1) / R;
         const int64_t origin = top * a.grid.pitch + left;
         unsigned columns = 0;
         for (int j = 0; j < V; j++)

@@ -118,7 +118,7 @@ template <class T, int VX, int VY, int WARPS, int D, int BLOCKS, Source SOURCE, 
             unsigned update[D];
 #pragma unroll
             for (int l = 0; l < D; l++)
-                update[l] = l < a.levels && step - l - 1 >= free_begin && step - l - 1 < free_end ? cells : 0;
+                update[l] = l < a.sweeps && step - l - 1 >= free_begin && step - l - 1 < free_end ? cells : 0;
             await_copies<1>();
 #pragma unroll
             for (int y = 0; y < VY; y++) {

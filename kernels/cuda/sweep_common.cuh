@@ -39,7 +39,7 @@ struct RowRange {
 };
 
 __device__ __forceinline__ RowRange readable_rows(const cg_sweep_args &a, int64_t begin, int64_t end) {
-    return {cg_max(begin - a.levels, -a.grid.first), cg_min(end + a.levels, a.grid.n[0] - a.grid.first)};
+    return {cg_max(begin - a.sweeps, -a.grid.first), cg_min(end + a.sweeps, a.grid.n[0] - a.grid.first)};
 }
 
 // A block streams down one segment of one column of tiles, and spends `lead` rows on filling its pipeline. Gives the

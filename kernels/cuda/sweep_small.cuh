@@ -50,7 +50,7 @@ template <class T, int VY, int WARPS, int D, bool BARE> struct SmallTile {
             if (!BARE && inside && readable.has(y0 + y) && a.source)
                 source[y] = *reinterpret_cast<const Piece *>(static_cast<const T *>(a.source) + at);
         }
-        for (int level = 0; level < a.levels; level++, colour = ~colour) {
+        for (int level = 0; level < a.sweeps; level++, colour = ~colour) {
             Piece *edges = reinterpret_cast<Piece *>(memory) + level % 2 * 2 * threads;
             edges[me] = u[0];
             edges[threads + me] = u[VY - 1];

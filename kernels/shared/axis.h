@@ -5,6 +5,7 @@
 #ifndef CG_SHARED_AXIS_H
 #define CG_SHARED_AXIS_H
 
+#include "kernels/args/reduce.h"
 #include "kernels/shared/expansion.h"
 
 enum { CG_SUM_TERMS = 3, CG_SQUARE_TERMS = 5 };

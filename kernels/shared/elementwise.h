@@ -2,7 +2,7 @@
 #ifndef CG_SHARED_ELEMENTWISE_H
 #define CG_SHARED_ELEMENTWISE_H
 
-#include "kernels/args.h"
+#include "kernels/args/elementwise.h"
 
 #define CG_APPLY_OPERATOR(op, a, b) \
     ((op) == CGDIST_ADD ? (a) + (b) : (op) == CGDIST_SUB ? (a) - (b) : (op) == CGDIST_MUL ? (a) * (b) : (a) / (b))

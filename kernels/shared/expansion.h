@@ -2,7 +2,7 @@
 #ifndef CG_SHARED_EXPANSION_H
 #define CG_SHARED_EXPANSION_H
 
-#include "kernels/args.h"
+#include "base/base.h"
 
 #ifdef __CUDA_ARCH__
 #define CG_UNROLL _Pragma("unroll")

@@ -3,6 +3,7 @@
 #ifndef CG_SHARED_STENCIL_H
 #define CG_SHARED_STENCIL_H
 
+#include "kernels/args/grid.h"
 #include "kernels/shared/expansion.h"
 
 /* A cell by its index in the whole grid and its offset in a field. */

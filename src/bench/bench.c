@@ -4,17 +4,6 @@
 
 enum { REPEATS = 7 };
 
-static const struct {
-    const char *name;
-    cgdist_status (*run)(cg_bench *b);
-} groups[] = {{"add", cg_bench_add},       {"reduce", cg_bench_reduce}, {"axis", cg_bench_axis},
-              {"matmul", cg_bench_matmul}, {"jacobi", cg_bench_jacobi}, {"gauss-seidel", cg_bench_gauss_seidel},
-              {"solve", cg_bench_solve}};
-
-const char *cgdist_bench_name(int index) {
-    return index >= 0 && index < CG_COUNT(groups) ? groups[index].name : NULL;
-}
-
 int64_t cg_bench_edge(const cg_bench *b, int64_t on_gpu, int64_t on_cpu) {
     return cg_max(8, (int64_t)((double)(b->context->gpu ? on_gpu : on_cpu) * b->scale));
 }
@@ -69,24 +58,4 @@ double cg_bench_time(const cg_bench *b, cg_bench_call *call, const void *args) {
     }
     qsort(times, REPEATS, sizeof *times, compare_times);
     return times[REPEATS / 2];
-}
-
-static void time_copy(cg_bench *b, void *user) {
-    (void)user;
-    const int64_t edge = cg_bench_edge(b, 16384, 4096), bytes = edge * edge * 8;
-    const cg_copy_args args = {
-        cg_job_device(b->job, bytes), cg_bench_random(b, CGDIST_F64, edge * edge, 1, NULL), bytes, 1, bytes, bytes};
-    b->copy_rate = 2 * (double)bytes / CG_BENCH_TIME(b, copy, &args);
-}
-
-cgdist_status cgdist_bench(cgdist_context *context, const char *name, double scale,
-                           void (*visit)(void *user, const cgdist_bench_row *row), void *user) {
-    cg_bench b = {context, .scale = scale, .visit = visit, .user = user};
-    if (!cg_enter(context))
-        return context->error.status;
-    for (int i = 0; name && visit && scale > 0 && scale <= 1 && i < CG_COUNT(groups); i++)
-        if (strcmp(name, groups[i].name) == 0)
-            return cg_bench_alone(&b, time_copy, NULL) == CGDIST_OK ? groups[i].run(&b) : context->error.status;
-    cg_fail(&context->error, "bench needs the name of a benchmark, and a --scale above 0 and at most 1");
-    return cg_leave(context);
 }

@@ -1,4 +1,4 @@
-/* The benchmarks. Each kernel is checked against the serial path before its figure is given out. */
+/* What the benchmarks share. Each kernel is checked against the serial path before its figure is given out. */
 #ifndef CG_BENCH_H
 #define CG_BENCH_H
 
@@ -35,13 +35,5 @@ double cg_bench_time(const cg_bench *b, cg_bench_call *call, const void *args);
     }
 CG_KERNELS(CG_CALL)
 #undef CG_CALL
-
-cgdist_status cg_bench_add(cg_bench *b);
-cgdist_status cg_bench_reduce(cg_bench *b);
-cgdist_status cg_bench_axis(cg_bench *b);
-cgdist_status cg_bench_matmul(cg_bench *b);
-cgdist_status cg_bench_jacobi(cg_bench *b);
-cgdist_status cg_bench_gauss_seidel(cg_bench *b);
-cgdist_status cg_bench_solve(cg_bench *b);
 
 #endif

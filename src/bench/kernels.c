@@ -1,5 +1,4 @@
-/* Benchmarks of single kernels, on data that is already on the device. */
-#include "bench/bench.h"
+#include "bench/kernels.h"
 #include "check/serial.h"
 #include "kernels/shared/axis.h"
 #include "stream/verify.h"

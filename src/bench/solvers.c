@@ -1,7 +1,7 @@
 /* Benchmarks of the solvers. They go through cgdist_solve() on all ranks, with its sample check, and take the time that
  * it reports as compute, so a command gets the same speed. */
-#include "bench/bench.h"
-#include "solver/level.h"
+#include "bench/solvers.h"
+#include "grid/layout.h"
 
 typedef enum { COUNTED, ODD, WITH_SOURCE, TO_TOLERANCE, SMALL } variant;
 
@@ -40,7 +40,7 @@ static void time_single_sweeps(cg_bench *b, void *user) {
     args.to = cg_job_device(b->job, count * size);
     p->fused = b->copy_rate / (double)((args.source ? 3 : 2) * size) *
                b->job->device->backend->sweep_depth(b->job->device, &args);
-    args.levels = 1;
+    args.sweeps = 1;
     p->once = cells_of(p) / CG_BENCH_TIME(b, sweep, &args);
 }
 

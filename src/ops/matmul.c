@@ -3,6 +3,7 @@
  * multiplied. Panels carry the sums on in C, so their size does not change the order of the operations. */
 #include "check/serial.h"
 #include "runtime/copy_box.h"
+#include "runtime/exchange.h"
 #include "stream/pipeline.h"
 #include "stream/verify.h"
 
@@ -68,23 +69,6 @@ static void read_panel(const product *p, const factor *f, int64_t row, int64_t r
     cg_job_phase(p->job, CG_OTHER);
 }
 
-/* Leaves the root's panel on every device, behind what the side stream has queued. */
-static void share_panel(const product *p, const cg_mirror *panel, int root, int64_t bytes, bool wanted) {
-    cg_job *job = p->job;
-    const bool direct = job->context->direct && job->team->size > 1;
-    if (direct && job->team->rank == root)
-        cg_copy(job->device, CG_SIDE, panel->device, panel->host, bytes);
-    if (direct)
-        cg_sync_stream(job->device, CG_SIDE);
-    const double start = cg_now();
-    cg_job_phase(job, CG_EXCHANGE);
-    cg_broadcast(job->team, root, direct && cg_ok(job->error) ? panel->device : panel->host, bytes);
-    cg_job_phase(job, CG_OTHER);
-    job->team->exchange_seconds += cg_now() - start;
-    if (!direct && wanted)
-        cg_copy(job->device, CG_SIDE, panel->device, panel->host, bytes);
-}
-
 /* All ranks have the same columns; `rows` may be 0. */
 static void multiply_block(product *p, int64_t row, int64_t rows, int64_t column, int64_t columns, double done,
                            double share) {
@@ -98,7 +82,7 @@ static void multiply_block(product *p, int64_t row, int64_t rows, int64_t column
         if (i >= panels)
             continue;
         read_panel(p, &p->b, first, job->team->rank == root ? depth : 0, column, columns, p->b_panel[slot].host);
-        share_panel(p, &p->b_panel[slot], root, depth * pitch_of(p, columns) * p->size, rows > 0);
+        cg_broadcast_to_devices(job, CG_SIDE, p->b_panel[slot], root, depth * pitch_of(p, columns) * p->size, rows > 0);
         read_panel(p, &p->a, row, rows, first, depth, p->a_panel[slot].host);
         if (rows == 0)
             continue;

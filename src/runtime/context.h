@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "mpi/team.h"
 #include "runtime/pool.h"
+#include "runtime/transport.h"
 
 struct cgdist_context {
     cg_error error;
@@ -14,8 +15,7 @@ struct cgdist_context {
     cg_device device;
     cg_pool *pool;
     bool usable, gpu;
-    bool direct;           /* MPI is given device addresses */
-    const char *transport; /* for the report */
+    const cg_transport *transport;
     /* Bytes that the poorest rank's arrays may take. With `one_pool`, the two kinds count towards the same limit. */
     int64_t device_limit, host_limit;
     bool one_pool;

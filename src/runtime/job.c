@@ -12,7 +12,8 @@ bool cg_job_begin(cg_job *job, const char *what, cgdist_context *c, const cgdist
     assert(c->usable);
     cg_pool_reset_peaks(c->pool);
     cg_enter(c);
-    c->report = (cgdist_report){.device = c->gpu ? "gpu" : "cpu", .transport = c->transport, .check = CGDIST_CHECK_OFF};
+    c->report =
+        (cgdist_report){.device = c->gpu ? "gpu" : "cpu", .transport = c->transport->name, .check = CGDIST_CHECK_OFF};
     c->team.exchange_seconds = 0;
     memset(c->device.launches, 0, sizeof c->device.launches);
     const cgdist_options *o = &job->options;

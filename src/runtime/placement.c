@@ -2,7 +2,6 @@
 #include "base/machine.h"
 #include "mpi/binding.h"
 #include "runtime/log.h"
-#include "runtime/transport.h"
 
 #include <errno.h>
 #include <omp.h>
@@ -10,15 +9,15 @@
 #include <unistd.h>
 
 /* The job uses GPUs only if every rank has one. */
-static void choose_device(cgdist_context *c, cg_seat *seats, char *why, size_t size) {
+static void choose_device(cgdist_context *c, cg_binding *bindings, char *why, size_t size) {
     int without = 0, first = 0;
     for (int rank = c->team.size - 1; rank >= 0; rank--)
-        if (seats[rank].gpus == 0) {
+        if (bindings[rank].gpus == 0) {
             without++;
             first = rank;
         }
     cg_broadcast(&c->team, first, why, (int64_t)size);
-    cg_assign_gpus(seats, c->team.size);
+    cg_assign_gpus(bindings, c->team.size);
     c->gpu = without == 0;
     if (c->config.device == CGDIST_DEVICE_GPU && without)
         cg_fail(&c->error, "--device gpu, but rank %d has no GPU: %s; use --device cpu or auto", first, why);
@@ -28,7 +27,7 @@ static void choose_device(cgdist_context *c, cg_seat *seats, char *why, size_t s
         cg_say(c, CGDIST_WARNING,
                "%d of %d ranks have no GPU (rank %d: %s), so all run on the CPU; ask for GPUs on every node", without,
                c->team.size, first, why);
-    int sharer = c->gpu ? cg_needless_sharer(seats, c->team.size) : -1;
+    int sharer = c->gpu ? cg_needless_sharer(bindings, c->team.size) : -1;
     if (sharer >= 0)
         cg_say(c, CGDIST_WARNING,
                "rank %d shares its GPU while another on its node is idle; check CUDA_VISIBLE_DEVICES "
@@ -36,8 +35,8 @@ static void choose_device(cgdist_context *c, cg_seat *seats, char *why, size_t s
                sharer);
 }
 
-static int count_threads(const cgdist_context *c, const cg_seat *seats) {
-    int64_t threads = cg_min(cg_core_share(seats, c->team.size, c->team.rank), cg_cpu_quota() / c->team.node_size);
+static int count_threads(const cgdist_context *c, const cg_binding *bindings) {
+    int64_t threads = cg_min(cg_core_share(bindings, c->team.size, c->team.rank), cg_cpu_quota() / c->team.node_size);
     return c->team.threads_allowed ? (int)cg_clamp(cg_env_integer("OMP_NUM_THREADS", threads), 1, cg_max(threads, 1))
                                    : 1;
 }
@@ -54,10 +53,10 @@ static void find_cores(cpu_set_t *cores) {
     }
 }
 
-static void set_limits(cgdist_context *c, const cg_seat *seat) {
+static void set_limits(cgdist_context *c, const cg_binding *binding) {
     /* The rest is for libraries, and for the few megabytes that are not arrays. */
     int64_t host = cg_host_memory_share(c->team.node_size) / 5 * 4;
-    int64_t device = c->gpu ? (c->device.free_memory / seat->sharing - 256 * CG_MIB) / 20 * 19 : host;
+    int64_t device = c->gpu ? (c->device.free_memory / binding->sharing - 256 * CG_MIB) / 20 * 19 : host;
     if (c->config.memory) {
         host = c->config.memory;
         device = c->gpu ? cg_min(host, device) : host;
@@ -70,13 +69,13 @@ static void set_limits(cgdist_context *c, const cg_seat *seat) {
     c->least_threads = (int)cg_combined(&c->team, CG_LEAST, c->device.threads);
 }
 
-static void share_bindings(cgdist_context *c, const cg_seat *seats) {
-    const cg_seat *seat = &seats[c->team.rank];
+static void share_bindings(cgdist_context *c, const cg_binding *bindings) {
+    const cg_binding *binding = &bindings[c->team.rank];
     const cg_device *device = &c->device;
     cgdist_rank_info mine = {.node_rank = c->team.node_rank,
-                             .gpu = c->gpu ? seat->gpu : -1,
-                             .visible_gpus = seat->gpus,
-                             .sharing = c->gpu ? seat->sharing : 0,
+                             .gpu = c->gpu ? binding->gpu : -1,
+                             .visible_gpus = binding->gpus,
+                             .sharing = c->gpu ? binding->sharing : 0,
                              .threads = device->threads,
                              .total_memory = c->gpu ? device->total_memory : cg_total_host_memory(),
                              .memory_limit = c->device_limit,
@@ -87,11 +86,11 @@ static void share_bindings(cgdist_context *c, const cg_seat *seats) {
         cg_fail(&c->error, "cannot read the host name: %s", strerror(errno));
     memcpy(mine.name, device->name, sizeof mine.name);
     memcpy(mine.bus_id, device->bus_id, sizeof mine.bus_id);
-    cg_format(mine.transport, sizeof mine.transport, "%s", c->transport ? c->transport : "");
+    cg_format(mine.transport, sizeof mine.transport, "%s", c->transport->name ? c->transport->name : "");
     cg_gather_all(&c->team, &mine, c->ranks, sizeof mine);
     int used = 0, cores = cg_job_cores();
     for (int rank = 0; rank < c->team.size; rank++)
-        used += seats[rank].node == seat->node ? c->ranks[rank].threads : 0;
+        used += bindings[rank].node == binding->node ? c->ranks[rank].threads : 0;
     if (!c->gpu && used < cores && !getenv("OMP_NUM_THREADS"))
         cg_format(c->idle_cores, sizeof c->idle_cores,
                   "the ranks use %d of this node's %d cores and leave the rest idle; start a rank for each core, or "
@@ -99,35 +98,39 @@ static void share_bindings(cgdist_context *c, const cg_seat *seats) {
                   used, cores);
 }
 
-static bool bind(cgdist_context *c, cg_seat *seats) {
-    cg_seat seat = {.node = c->team.node};
+static bool bind(cgdist_context *c, cg_binding *bindings) {
+    cg_binding binding = {.node = c->team.node};
     char why[256] = "";
-    find_cores(&seat.cores);
+    find_cores(&binding.cores);
     if (c->config.device != CGDIST_DEVICE_CPU)
-        seat.gpus = cg_gpu_backend()->list(seat.gpu_id, why, sizeof why);
-    cg_gather_all(&c->team, &seat, seats, sizeof seat);
+        binding.gpus = cg_gpu_backend()->list(binding.gpu_id, why, sizeof why);
+    cg_gather_all(&c->team, &binding, bindings, sizeof binding);
     if (!cg_agree(&c->team))
         return false;
-    choose_device(c, seats, why, sizeof why);
+    choose_device(c, bindings, why, sizeof why);
     c->device = (cg_device){.backend = c->gpu ? cg_gpu_backend() : cg_cpu_backend(),
                             .error = &c->error,
-                            .index = seats[c->team.rank].gpu,
-                            .threads = count_threads(c, seats),
+                            .index = bindings[c->team.rank].gpu,
+                            .threads = count_threads(c, bindings),
                             .verbose = c->config.verbose};
     if (cg_ok(&c->error))
         c->device.backend->open(&c->device);
     if (!cg_agree(&c->team))
         return false;
-    cg_choose_transport(c, cg_gpus_hidden(seats, c->team.size));
-    set_limits(c, &seats[c->team.rank]);
-    share_bindings(c, seats);
+    const cg_transport_request request = {c->config.transport, c->gpu, cg_gpus_hidden(bindings, c->team.size)};
+    cg_text choice;
+    c->transport = cg_choose_transport(&c->team, &c->device, request, &choice);
+    if (cg_ok(&c->error))
+        cg_say(c, CGDIST_DETAIL, "transport: %s", choice.text);
+    set_limits(c, &bindings[c->team.rank]);
+    share_bindings(c, bindings);
     return cg_agree(&c->team);
 }
 
 bool cg_place_ranks(cgdist_context *c) {
-    cg_seat *seats = cg_calloc(&c->error, c->team.size, sizeof *seats);
+    cg_binding *bindings = cg_calloc(&c->error, c->team.size, sizeof *bindings);
     c->ranks = cg_calloc(&c->error, c->team.size, sizeof *c->ranks);
-    const bool placed = cg_agree(&c->team) && seats && bind(c, seats);
-    free(seats);
+    const bool placed = cg_agree(&c->team) && bindings && bind(c, bindings);
+    free(bindings);
     return placed;
 }

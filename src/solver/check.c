@@ -1,28 +1,26 @@
-/* The serial check of a solver.
- *
- * full: rank 0 repeats every sweep, or for conjugate gradients recomputes the residual and the cells that must not
- * move. sample: rank 0 repeats the last pass, or the residual, in a window across each seam. */
+#include "solver/check.h"
 #include "check/poisson.h"
 #include "check/serial.h"
-#include "solver/problem.h"
 #include "stream/verify.h"
 
 enum { SAMPLE_COLUMNS = 64, SAMPLE_LINES = 8 };
 #define NORM_TOLERANCE 1e-9 /* the two paths add the same squares in different orders */
 
-static cg_serial_poisson serial_of(const cg_problem *p) {
-    const cg_operator *op = &p->level.op;
+static cg_serial_poisson serial_of(const cg_system *sys) {
+    const cg_operator *op = &sys->domain.op;
     cg_serial_poisson s = {op->grid.dims,
-                           .single = p->level.type == CGDIST_F32,
+                           .single = sys->domain.type == CGDIST_F32,
                            .plain = op->form == CG_PLAIN,
                            .cell_centred = op->cell_centred,
-                           .omega = p->options.omega,
-                           .has_source = p->has_source};
-    s.constant = p->has_source && cg_array_number(p->options.rhs) ? cg_array_number(p->options.rhs)->real : 0;
-    memcpy(s.face, p->face, sizeof s.face);
+                           .omega = sys->description->options.omega,
+                           .has_source = sys->description->has_source};
+    s.constant = sys->description->has_source && cg_array_number(sys->description->options.rhs)
+                     ? cg_array_number(sys->description->options.rhs)->real
+                     : 0;
+    memcpy(s.face, sys->description->face, sizeof s.face);
     for (int a = 0; a < 3; a++) {
         s.n[a] = s.count[a] = op->grid.n[a];
-        s.spacing[a] = p->spacing[a];
+        s.spacing[a] = sys->description->spacing[a];
         for (int side = 0; side < 2; side++)
             s.precedence[a][side] = op->face[a][side].precedence;
     }
@@ -35,18 +33,18 @@ static cg_box window_of(const cg_serial_poisson *s) {
 
 /* Brings the window of an array to rank 0, in pieces where it wraps around. Gives NULL on the others, or for no array.
  */
-static void *fetch(const cg_problem *p, const cg_serial_poisson *s, const cgdist_array *array, int64_t size) {
+static void *fetch(const cg_system *sys, const cg_serial_poisson *s, const cgdist_array *array, int64_t size) {
     if (!array || cg_array_number(array))
         return NULL;
     const cg_box window = window_of(s), whole = cg_box_of(3, s->n);
     const bool wraps = s->start[0] < 0 || s->start[1] < 0 || s->start[2] < 0;
-    char *values = cg_verify_buffer(p->job, cg_box_size(&window) * size);
-    char *piece_values = wraps ? cg_verify_buffer(p->job, cg_box_size(&window) * size) : values;
-    for (int turn = 0; turn < 8 && cg_agree(p->job->team); turn++) {
+    char *values = cg_verify_buffer(sys->job, cg_box_size(&window) * size);
+    char *piece_values = wraps ? cg_verify_buffer(sys->job, cg_box_size(&window) * size) : values;
+    for (int turn = 0; turn < 8 && cg_agree(sys->job->team); turn++) {
         cg_box moved = window;
         for (int a = 0; a < 3; a++)
             moved.start[a] += turn >> a & 1 ? s->n[a] : 0;
-        const cg_box piece = cg_box_intersect(&moved, &whole), stored = cg_stored_box(p, &piece);
+        const cg_box piece = cg_box_intersect(&moved, &whole), stored = cg_stored_box(sys->description, &piece);
         if (cg_box_size(&piece) == 0)
             continue;
         cg_array_read_on_root(array, &stored, size == 1 ? array->type : CGDIST_F64, piece_values);
@@ -56,23 +54,23 @@ static void *fetch(const cg_problem *p, const cg_serial_poisson *s, const cgdist
     return values;
 }
 
-static double *fetch_field(const cg_problem *p, const cg_serial_poisson *s, const void *field) {
-    const cg_memory_array view = cg_field_array(p, field, cg_size_of(p->level.type));
-    return fetch(p, s, &view.array, sizeof(double));
+static double *fetch_field(const cg_system *sys, const cg_serial_poisson *s, const void *field) {
+    const cg_memory_array view = cg_field_array(sys, field, cg_size_of(sys->domain.type));
+    return fetch(sys, s, &view.array, sizeof(double));
 }
 
 /* Gives whether this rank has the serial problem. */
-static bool fetch_problem(const cg_problem *p, cg_serial_poisson *s) {
+static bool fetch_problem(const cg_system *sys, cg_serial_poisson *s) {
     const cg_box window = window_of(s);
-    s->f = fetch(p, s, p->options.rhs, sizeof(double));
-    s->k = fetch(p, s, p->options.coef, sizeof(double));
-    s->fixed = fetch(p, s, p->options.fixed, sizeof(double));
-    s->spare = cg_verify_buffer(p->job, cg_box_size(&window) * (int64_t)sizeof(double));
-    s->role = cg_verify_buffer(p->job, cg_box_size(&window));
-    return cg_agree(p->job->team) && p->job->team->rank == 0;
+    s->f = fetch(sys, s, sys->description->options.rhs, sizeof(double));
+    s->k = fetch(sys, s, sys->description->options.coef, sizeof(double));
+    s->fixed = fetch(sys, s, sys->description->options.fixed, sizeof(double));
+    s->spare = cg_verify_buffer(sys->job, cg_box_size(&window) * (int64_t)sizeof(double));
+    s->role = cg_verify_buffer(sys->job, cg_box_size(&window));
+    return cg_agree(sys->job->team) && sys->job->team->rank == 0;
 }
 
-static void compare(const cg_problem *p, const cg_serial_poisson *s, const cg_box *region, const double *actual,
+static void compare(const cg_system *sys, const cg_serial_poisson *s, const cg_box *region, const double *actual,
                     const double *expected, const char *what) {
     const cg_box window = window_of(s);
     const cg_runs runs = cg_runs_of(region, &window, &window);
@@ -86,21 +84,22 @@ static void compare(const cg_problem *p, const cg_serial_poisson *s, const cg_bo
         cg_box_index(&window, first + bad, index);
         for (int a = 0; a < 3; a++)
             index[a] = (index[a] + s->n[a]) % s->n[a];
-        cg_check_failed(p->job, "the %s at %s is %s where the serial path has %s", what, cg_cell_text(p, index).text,
-                        cg_real_text(actual[first + bad]).text, cg_real_text(expected[first + bad]).text);
+        cg_check_failed(sys->job, "the %s at %s is %s where the serial path has %s", what,
+                        cg_cell_text(sys->description, index).text, cg_real_text(actual[first + bad]).text,
+                        cg_real_text(expected[first + bad]).text);
         return;
     }
 }
 
 /* A sample around the seam before `row`, and the window that reaches `reach` cells further. */
-static cg_box place_sample(const cg_problem *p, cg_serial_poisson *s, int64_t row, int reach) {
+static cg_box place_sample(const cg_system *sys, cg_serial_poisson *s, int64_t row, int reach) {
     const int64_t wanted[3] = {row == 0 || row == s->n[0] ? 4 : 2, SAMPLE_LINES, SAMPLE_COLUMNS};
     cg_box sample = {.axes = 3};
     for (int a = 0; a < 3; a++) {
         const int64_t n = s->n[a], count = sample.count[a] = cg_min(wanted[a], n);
         const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)n);
         const int64_t start = cg_clamp(a == 0 ? row - 1 : row == 0 ? 0 : row == s->n[0] ? n : anywhere, 0, n - count);
-        const bool wraps = p->level.op.periodic[a], all = count + 2 * (int64_t)reach >= n;
+        const bool wraps = sys->domain.op.periodic[a], all = count + 2 * (int64_t)reach >= n;
         s->start[a] = all ? 0 : wraps ? start - reach : cg_max(start - reach, 0);
         s->count[a] = all ? n : (wraps ? start + count + reach : cg_min(start + count + reach, n)) - s->start[a];
         const int64_t back = s->start[a] + s->count[a] > n ? n : 0; /* a window wraps at the low end only */
@@ -110,65 +109,65 @@ static cg_box place_sample(const cg_problem *p, cg_serial_poisson *s, int64_t ro
     return sample;
 }
 
-/* Takes `from` through `levels` sweeps, or with none finds its residual, and compares that with `to`. */
-static void check_samples(cg_problem *p, const void *from, const void *to, int levels, int colour) {
-    cg_job *job = p->job;
+/* Takes `from` through `sweeps` sweeps, or with none finds its residual, and compares that with `to`. */
+static void check_samples(const cg_system *sys, const void *from, const void *to, int sweeps, int colour) {
+    cg_job *job = sys->job;
     const cg_phase before = cg_job_phase(job, CG_CHECK);
     for (int64_t seam = 0, last = -1; seam <= job->team->size && cg_job_step(job, -1); seam++) {
-        const int64_t row = cg_first_row(&p->level.partition, (int)seam);
+        const int64_t row = cg_first_row(&sys->domain.partition, (int)seam);
         if (row == last)
             continue;
         last = row;
         const cg_mark mark = cg_job_mark(job);
-        cg_serial_poisson s = serial_of(p);
-        const cg_box sample = place_sample(p, &s, row, (int)cg_max(levels, 1)), window = window_of(&s);
-        const cg_memory_array states = cg_field_array(p, p->level.op.state, 1);
-        const uint8_t *state =
-            fetch(p, &s, p->has_voids ? &states.array : NULL, 1); /* which regions are anchored takes the whole grid */
-        const double *actual = fetch_field(p, &s, to);
-        s.u = fetch_field(p, &s, from);
-        if (fetch_problem(p, &s)) {
+        cg_serial_poisson s = serial_of(sys);
+        const cg_box sample = place_sample(sys, &s, row, (int)cg_max(sweeps, 1)), window = window_of(&s);
+        const cg_memory_array states = cg_field_array(sys, sys->domain.op.state, 1);
+        const uint8_t *state = fetch(sys, &s, sys->has_voids ? &states.array : NULL,
+                                     1); /* which regions are anchored takes the whole grid */
+        const double *actual = fetch_field(sys, &s, to);
+        s.u = fetch_field(sys, &s, from);
+        if (fetch_problem(sys, &s)) {
             cg_serial_prepare(&s, false);
             for (int64_t at = 0; state && at < cg_box_size(&window); at++)
                 s.role[at] = (char)(state[at] == CG_INERT ? CG_SERIAL_IDLE : s.role[at]);
-            for (int level = 0; level < levels; level++)
-                cg_serial_sweep(&s, colour < 0 ? colour : (colour + level) % 2);
-            if (levels == 0)
+            for (int n = 0; n < sweeps; n++)
+                cg_serial_sweep(&s, colour < 0 ? colour : (colour + n) % 2);
+            if (sweeps == 0)
                 cg_serial_residuals(&s);
-            compare(p, &s, &sample, actual, levels ? s.u : s.spare, levels ? "value" : "residual");
+            compare(sys, &s, &sample, actual, sweeps ? s.u : s.spare, sweeps ? "value" : "residual");
         }
         cg_job_release_to(job, mark);
     }
     cg_job_phase(job, before);
 }
 
-void cg_check_last_pass(cg_problem *p) {
-    const cg_sweeper *s = &p->sweeper;
-    if (p->job->report->check == CGDIST_CHECK_SAMPLE && s->last_levels > 0)
-        check_samples(p, s->spare, s->u, s->last_levels, s->last_colour);
+void cg_check_last_pass(const cg_system *sys) {
+    if (sys->job->report->check == CGDIST_CHECK_SAMPLE && sys->last_pass.sweeps > 0)
+        check_samples(sys, sys->spare, sys->u, sys->last_pass.sweeps, sys->last_pass.colour);
 }
 
-static void repeat_sweeps(const cg_problem *p, cg_serial_poisson *s, bool on_root) {
-    const int64_t sweeps = p->progress.iteration, batch = cg_max(1, 16 * CG_MIB / cg_box_size(&p->first_guess->whole));
-    for (int64_t done = 0; done < sweeps && cg_job_step(p->job, (double)done / (double)sweeps); done += batch)
+static void repeat_sweeps(const cg_system *sys, cg_serial_poisson *s, int64_t sweeps, bool on_root) {
+    const int64_t batch = cg_max(1, 16 * CG_MIB / cg_box_size(&sys->description->first_guess->whole));
+    for (int64_t done = 0; done < sweeps && cg_job_step(sys->job, (double)done / (double)sweeps); done += batch)
         for (int64_t n = done; on_root && n < cg_min(done + batch, sweeps); n++) {
-            cg_serial_sweep(s, p->method == CGDIST_JACOBI ? -1 : 0);
-            if (p->method == CGDIST_GAUSS_SEIDEL)
+            cg_serial_sweep(s, sys->description->method == CGDIST_JACOBI ? -1 : 0);
+            if (sys->description->method == CGDIST_GAUSS_SEIDEL)
                 cg_serial_sweep(s, 1);
         }
 }
 
-static void check_in_full(cg_problem *p) {
-    cg_job *job = p->job;
-    cg_serial_poisson s = serial_of(p);
+static void check_in_full(const cg_system *sys, const cg_stopping *stop, bool repeatable) {
+    cg_job *job = sys->job;
+    cg_serial_poisson s = serial_of(sys);
     const cg_box whole = window_of(&s);
     const int64_t cells = cg_box_size(&whole);
-    const double *actual = fetch_field(p, &s, p->sweeper.u);
+    const double *actual = fetch_field(sys, &s, sys->u);
     s.u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
     int64_t *queue = s.plain ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *queue);
     if (cg_agree(job->team))
-        cg_array_read_on_root(p->first_guess, &p->first_guess->whole, p->level.type, s.u);
-    const bool on_root = fetch_problem(p, &s);
+        cg_array_read_on_root(sys->description->first_guess, &sys->description->first_guess->whole, sys->domain.type,
+                              s.u);
+    const bool on_root = fetch_problem(sys, &s);
     bool anchored = true;
     long double reference = 0;
     if (on_root) {
@@ -181,36 +180,35 @@ static void check_in_full(cg_problem *p) {
         anchored = s.plain || cg_serial_anchor(&s, queue);
         reference = cg_serial_reference(&s);
     }
-    if (p->method != CGDIST_MULTIGRID_CG)
-        repeat_sweeps(p, &s, on_root);
+    if (repeatable)
+        repeat_sweeps(sys, &s, stop->iteration, on_root);
     if (!on_root || !cg_ok(job->error))
         return;
-    if (!anchored && p->method != CGDIST_MULTIGRID_CG)
+    if (!anchored && repeatable)
         cg_serial_remove_means(&s, queue);
-    for (int64_t at = 0; p->method == CGDIST_MULTIGRID_CG && at < cells; at++)
-        s.u[at] = s.role[at] == CG_SERIAL_FREE            ? actual[at]
-                  : p->result->dataset.type == CGDIST_F32 ? (float)s.u[at]
-                                                          : s.u[at];
-    compare(p, &s, &whole, actual, s.u, "value");
+    for (int64_t at = 0; !repeatable && at < cells; at++)
+        s.u[at] = s.role[at] == CG_SERIAL_FREE                  ? actual[at]
+                  : sys->description->result_type == CGDIST_F32 ? (float)s.u[at]
+                                                                : s.u[at];
+    compare(sys, &s, &whole, actual, s.u, "value");
     const long double norm = cg_serial_norm(&s, actual);
-    const double expected = norm == 0 ? 0 : (double)(norm / reference), reported = cg_relative(p, p->norm);
-    if (expected != reported &&
-        !(fabs(reported - expected) <= NORM_TOLERANCE * expected || fabsl(norm - p->norm) < 1e-300L * (norm < 1e-290L)))
+    const double expected = norm == 0 ? 0 : (double)(norm / reference), reported = cg_relative(stop, stop->norm);
+    if (expected != reported && !(fabs(reported - expected) <= NORM_TOLERANCE * expected ||
+                                  fabsl(norm - stop->norm) < 1e-300L * (norm < 1e-290L)))
         cg_check_failed(job, "the residual is %s where the serial path has %s", cg_real_text(reported).text,
                         cg_real_text(expected).text);
 }
 
-void cg_check_solution(cg_problem *p) {
-    cg_job *job = p->job;
+void cg_check_solution(const cg_system *sys, const cg_stopping *stop, bool repeatable) {
+    cg_job *job = sys->job;
     if (job->report->check == CGDIST_CHECK_FULL) {
         const cg_mark mark = cg_job_mark(job);
         const cg_phase before = cg_job_phase(job, CG_CHECK);
-        check_in_full(p);
+        check_in_full(sys, stop, repeatable);
         cg_job_release_to(job, mark);
         cg_job_phase(job, before);
-    } else if (job->report->check == CGDIST_CHECK_SAMPLE && p->method == CGDIST_MULTIGRID_CG) {
-        cg_run_on_level(&p->level, (cg_cells_args){CG_RESIDUAL, .u = p->sweeper.u, .source = p->sweeper.source,
-                                                   .constant = p->sweeper.constant, .out = p->z, .scale = 1});
-        check_samples(p, p->sweeper.u, p->z, 0, 0);
+    } else if (job->report->check == CGDIST_CHECK_SAMPLE && !repeatable) {
+        cg_residual(sys, 1, sys->spare);
+        check_samples(sys, sys->u, sys->spare, 0, 0);
     }
 }

@@ -1,20 +1,14 @@
-/* Checkpoints: the fields and the progress of an iteration in one HDF5 dataset, whatever the number of ranks.
- * docs/clusters.md gives the format. */
-#include "solver/problem.h"
+#include "solver/checkpoint.h"
+#include "io/read/formats.h"
+#include "runtime/copy_box.h"
+#include "solver/hash.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { FORMAT = 1, COUNTERS = 2, SCALARS = 5 };
+enum { FORMAT = 1, COUNTERS = CG_SAVED_COUNTERS, SCALARS = CG_SAVED_SCALARS };
 static const char dataset_name[] = "/state";
-
-static int fields_of(const cg_problem *p, void *fields[3]) {
-    fields[0] = p->sweeper.u;
-    fields[1] = p->r;
-    fields[2] = p->p;
-    return p->method == CGDIST_MULTIGRID_CG ? 3 : 1;
-}
 
 static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
     for (int i = 0; i < count; i++)
@@ -23,14 +17,22 @@ static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
 }
 
 /* Faces count by their order of precedence, not by the places of their flags. */
-static int64_t fingerprint_of(const cg_problem *p) {
-    const cg_operator *op = &p->level.op;
-    const double whole[] = {p->method,           p->result->dataset.type, p->options.omega,      op->cell_centred,
-                            p->sweeper.constant, (double)op->grid.n[0],   (double)op->grid.n[1], (double)op->grid.n[2],
-                            p->spacing[0],       p->spacing[1],           p->spacing[2]};
-    uint64_t hash = hash_reals(p->fingerprint, whole, CG_COUNT(whole));
+static int64_t fingerprint_of(const cg_system *sys) {
+    const cg_operator *op = &sys->domain.op;
+    const double whole[] = {sys->description->method,
+                            sys->description->result_type,
+                            sys->description->options.omega,
+                            op->cell_centred,
+                            sys->source.constant,
+                            (double)op->grid.n[0],
+                            (double)op->grid.n[1],
+                            (double)op->grid.n[2],
+                            sys->description->spacing[0],
+                            sys->description->spacing[1],
+                            sys->description->spacing[2]};
+    uint64_t hash = hash_reals(sys->fingerprint, whole, CG_COUNT(whole));
     for (int f = 0; f < 6; f++) {
-        const cgdist_bc *bc = &p->face[f / 2][f % 2];
+        const cgdist_bc *bc = &sys->description->face[f / 2][f % 2];
         int below = 0;
         for (int other = 0; other < 6; other++)
             below += op->face[other / 2][other % 2].precedence < op->face[f / 2][f % 2].precedence;
@@ -44,29 +46,29 @@ static cg_box in_state(const cg_box *box, int field) {
         4, {field, box->start[0], box->start[1], box->start[2]}, {1, box->count[0], box->count[1], box->count[2]}};
 }
 
-static cg_box state_shape(const cg_problem *p, int fields) {
-    const int64_t *n = p->level.op.grid.n;
+static cg_box state_shape(const cg_system *sys, int fields) {
+    const int64_t *n = sys->domain.op.grid.n;
     return cg_box_of(4, (const int64_t[]){fields, n[0], n[1], n[2]});
 }
 
 /* Moves all fields to an output or from a dataset, and gives their checksum, which also covers the progress. */
-static int64_t move_fields(cg_problem *p, cg_output *output, cg_dataset *dataset, const int64_t *counters,
-                           const double *scalars) {
-    cg_job *job = p->job;
-    const cgdist_dtype type = p->level.type;
-    const cg_box frame = cg_grid_frame(&p->level.op.grid);
-    const cg_plan plan = cg_problem_tiles(p, 16);
+static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg_output *output, cg_dataset *dataset,
+                           const int64_t *counters, const double *scalars) {
+    cg_job *job = sys->job;
+    const cgdist_dtype type = sys->domain.type;
+    const cg_box frame = cg_grid_frame(&sys->domain.op.grid);
+    const cg_plan plan = cg_system_tiles(sys, 16);
     const cg_mark mark = cg_job_mark(job);
-    void *fields[3], *values = cg_job_pinned(job, plan.tile_size * cg_size_of(type));
-    const int count = fields_of(p, fields);
-    const cg_box whole = state_shape(p, count);
+    void *values = cg_job_pinned(job, plan.tile_size * cg_size_of(type));
+    const int count = state->field_count;
+    const cg_box whole = state_shape(sys, count);
     uint64_t hash = 0;
     for (int64_t step = 0; step < count * plan.steps && cg_agree(job->team); step++) {
         const cg_box tile = cg_tile_at(&plan.tiling, step / count), part = in_state(&tile, (int)(step % count));
         if (output)
-            cg_copy_box(job->device, &tile, values, &tile, fields[step % count], &frame, cg_size_of(type));
+            cg_copy_box(job->device, &tile, values, &tile, *state->fields[step % count], &frame, cg_size_of(type));
         else if (cg_dataset_read(dataset, &part, type, values, job->device->threads, job->error))
-            cg_copy_box(job->device, &tile, fields[step % count], &frame, values, &tile, cg_size_of(type));
+            cg_copy_box(job->device, &tile, *state->fields[step % count], &frame, values, &tile, cg_size_of(type));
         cg_sync_stream(job->device, CG_MAIN);
         if (output)
             cg_output_put(output, 0, &part, values);
@@ -86,46 +88,48 @@ static int64_t move_fields(cg_problem *p, cg_output *output, cg_dataset *dataset
     return (int64_t)cg_random_bits(cg_random_bits(hash, (uint64_t)counters[0]), (uint64_t)counters[1]);
 }
 
-void cg_checkpoint_save(cg_problem *p) {
-    cg_job *job = p->job;
+void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
+    cg_job *job = sys->job;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
-    const cg_progress *s = &p->progress;
-    const int64_t format = FORMAT, fingerprint = fingerprint_of(p), counters[COUNTERS] = {s->iteration, s->window_at};
-    const double scalars[SCALARS] = {s->reference, s->window_norm, s->rho, s->unit, s->restart_norm};
+    const int64_t format = FORMAT, fingerprint = fingerprint_of(sys);
+    int64_t counters[COUNTERS];
+    double scalars[SCALARS];
+    for (int i = 0; i < COUNTERS; i++)
+        counters[i] = state->counters[i] ? *state->counters[i] : 0;
+    for (int i = 0; i < SCALARS; i++)
+        scalars[i] = state->scalars[i] ? *state->scalars[i] : 0;
     const cg_attribute attributes[] = {{"cgdist_checkpoint_format", .integers = &format},
                                        {"fingerprint", .integers = &fingerprint},
                                        {"counters", .integers = counters, .count = COUNTERS},
                                        {"scalars", .reals = scalars, .count = SCALARS},
                                        {"solver", .text = job->what},
                                        {"cgdist_version", .text = CGDIST_VERSION}};
-    void *fields[3];
     int64_t checksum = 0;
-    const cg_output_dataset state = {.name = dataset_name,
-                                     .whole = state_shape(p, fields_of(p, fields)),
-                                     .type = p->level.type,
-                                     .tile_size = cg_problem_tiles(p, 16).tile_size,
-                                     .attributes = attributes,
-                                     .attribute_count = CG_COUNT(attributes),
-                                     .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
-                                     .late_count = 1};
-    cg_output *output = cg_output_begin(job->team, p->options.checkpoint, true, &state, 1, job->device->threads);
+    const cg_output_dataset dataset = {.name = dataset_name,
+                                       .whole = state_shape(sys, state->field_count),
+                                       .type = sys->domain.type,
+                                       .tile_size = cg_system_tiles(sys, 16).tile_size,
+                                       .attributes = attributes,
+                                       .attribute_count = CG_COUNT(attributes),
+                                       .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
+                                       .late_count = 1};
+    cg_output *output =
+        cg_output_begin(job->team, sys->description->options.checkpoint, true, &dataset, 1, job->device->threads);
     if (output) {
-        checksum = move_fields(p, output, NULL, counters, scalars);
+        checksum = move_fields(sys, state, output, NULL, counters, scalars);
         if (cg_output_finish(output) && cg_output_commit(output))
-            cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s", (long long)s->iteration,
-                   p->options.checkpoint);
+            cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s",
+                   (long long)counters[CG_SAVED_ITERATION], sys->description->options.checkpoint);
     }
     cg_output_close(output);
-    p->last_saved = cg_now();
     cg_job_phase(job, before);
 }
 
 /* Reads the attributes, and says what is wrong with them, if anything. */
-static const char *read_header(cg_problem *p, const cg_dataset *d, int64_t *counters, double *scalars,
-                               int64_t *checksum) {
+static const char *read_header(const cg_system *sys, const cg_saved_state *state, const cg_dataset *d,
+                               int64_t *counters, double *scalars, int64_t *checksum) {
     long double format, fingerprint, sum, stored_counters[COUNTERS], stored_scalars[SCALARS];
-    void *fields[3];
-    const cg_box whole = state_shape(p, fields_of(p, fields));
+    const cg_box whole = state_shape(sys, state->field_count);
     if (!cg_dataset_numbers(d, "cgdist_checkpoint_format", &format, 1))
         return "is not a cgdist checkpoint";
     if (format > FORMAT)
@@ -135,56 +139,63 @@ static const char *read_header(cg_problem *p, const cg_dataset *d, int64_t *coun
         !cg_dataset_numbers(d, "scalars", stored_scalars, SCALARS) ||
         !(fabsl(sum) <= INT64_MAX && fabsl(stored_counters[0]) < 0x1p62 && fabsl(stored_counters[1]) < 0x1p62))
         return "is damaged";
-    if (fingerprint != (long double)fingerprint_of(p))
+    if (fingerprint != (long double)fingerprint_of(sys))
         return "belongs to another problem: the inputs, the solver, the type, omega or the problem's flags differ";
     for (int i = 0; i < SCALARS; i++)
         scalars[i] = (double)stored_scalars[i];
     for (int i = 0; i < COUNTERS; i++)
         counters[i] = (int64_t)stored_counters[i];
     *checksum = (int64_t)sum;
-    return cg_box_same_shape(&whole, &d->whole) && d->decoding.kind == cg_kind_of(p->level.type) ? NULL : "is damaged";
+    return cg_box_same_shape(&whole, &d->whole) && d->decoding.kind == cg_kind_of(sys->domain.type) ? NULL
+                                                                                                    : "is damaged";
 }
 
-static void refuse(const cg_problem *p, const char *problem, const char *detail) {
-    cg_fail(p->job->error, "the checkpoint %s %s%s. It is left untouched; remove it or name another with --checkpoint",
-            p->options.checkpoint, problem, detail);
+static void refuse(const cg_system *sys, const char *problem, const char *detail) {
+    cg_fail(sys->job->error,
+            "the checkpoint %s %s%s. It is left untouched; remove it or name another with --checkpoint",
+            sys->description->options.checkpoint, problem, detail);
 }
 
-bool cg_checkpoint_load(cg_problem *p) {
-    cg_job *job = p->job;
-    p->last_saved = cg_now();
-    if (!p->options.checkpoint ||
-        !cg_combined(job->team, CG_MOST, job->team->rank == 0 && access(p->options.checkpoint, F_OK) == 0))
+bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *state) {
+    cg_job *job = sys->job;
+    if (!sys->description->options.checkpoint ||
+        !cg_combined(job->team, CG_MOST,
+                     job->team->rank == 0 && access(sys->description->options.checkpoint, F_OK) == 0))
         return false;
     const cg_phase before = cg_job_phase(job, CG_READ);
     cg_error opening = {0};
     int64_t counters[COUNTERS] = {0}, checksum = 0;
     double scalars[SCALARS] = {0};
-    cg_dataset *d = cg_dataset_open_in(p->options.checkpoint, dataset_name, true, &opening);
+    cg_dataset *d = cg_dataset_open_in(sys->description->options.checkpoint, dataset_name, true, &opening);
     const char *problem =
-        d ? read_header(p, d, counters, scalars, &checksum) : "is damaged, or is not a cgdist checkpoint: ";
+        d ? read_header(sys, state, d, counters, scalars, &checksum) : "is damaged, or is not a cgdist checkpoint: ";
     if (problem)
-        refuse(p, problem, opening.text);
-    else if (p->options.iters >= 0 && counters[0] > p->options.iters)
-        refuse(p, "is already past the iteration that --iters asks for", "");
-    if (cg_agree(job->team) && move_fields(p, NULL, d, counters, scalars) != checksum)
-        refuse(p, "is damaged: it fails its checksum", "");
+        refuse(sys, problem, opening.text);
+    else if (sys->description->options.iters >= 0 && counters[CG_SAVED_ITERATION] > sys->description->options.iters)
+        refuse(sys, "is already past the iteration that --iters asks for", "");
+    if (cg_agree(job->team) && move_fields(sys, state, NULL, d, counters, scalars) != checksum)
+        refuse(sys, "is damaged: it fails its checksum", "");
     cg_dataset_close(d, job->error);
-    p->progress = (cg_progress){counters[0], scalars[0], scalars[1], counters[1], scalars[2], scalars[3], scalars[4]};
-    job->report->solver.resumed_from = counters[0];
+    for (int i = 0; i < COUNTERS; i++)
+        if (state->counters[i])
+            *state->counters[i] = counters[i];
+    for (int i = 0; i < SCALARS; i++)
+        if (state->scalars[i])
+            *state->scalars[i] = scalars[i];
+    job->report->solver.resumed_from = counters[CG_SAVED_ITERATION];
     cg_job_phase(job, before);
-    cg_exchange(&p->level, p->sweeper.u, cg_size_of(p->level.type), p->level.depth);
+    cg_fill_halos(&sys->domain, sys->u, cg_size_of(sys->domain.type), sys->domain.depth);
     return true;
 }
 
-bool cg_checkpoint_allowed(cg_problem *p) {
-    cg_job *job = p->job;
-    const char *path = p->options.checkpoint;
+bool cg_checkpoint_allowed(const cg_description *d, const char *output) {
+    cg_job *job = d->job;
+    const char *path = d->options.checkpoint;
     if (path && job->team->rank == 0) {
         cg_error obstacle = {0};
         if (!*cg_base_name(path) || strlen(path) >= PATH_MAX)
             cg_fail(job->error, "--checkpoint needs the name of a file");
-        else if (job->options.output && cg_same_place(path, p->result->name.path))
+        else if (output && cg_same_place(path, output))
             cg_fail(job->error, "the checkpoint and the output are the same file, %s", path);
         else if (!cg_job_may_write(job, &(cg_target){path, &(const char *){dataset_name}, 1, true}, &obstacle))
             cg_fail(job->error, "%s cannot be the checkpoint: %s", path, obstacle.text);
@@ -193,8 +204,8 @@ bool cg_checkpoint_allowed(cg_problem *p) {
     return cg_agree_with_root(job->team);
 }
 
-void cg_checkpoint_remove(cg_problem *p) {
-    if (p->options.checkpoint && p->job->team->rank == 0 && remove(p->options.checkpoint) != 0 && errno != ENOENT)
-        cg_say(p->job->context, CGDIST_WARNING, "cannot remove the checkpoint %s: %s", p->options.checkpoint,
+void cg_checkpoint_remove(const cg_description *d) {
+    if (d->options.checkpoint && d->job->team->rank == 0 && remove(d->options.checkpoint) != 0 && errno != ENOENT)
+        cg_say(d->job->context, CGDIST_WARNING, "cannot remove the checkpoint %s: %s", d->options.checkpoint,
                strerror(errno));
 }

@@ -1,78 +1,63 @@
-/* Conjugate gradients with a multigrid preconditioner.
- *
- * The recurrence's residual only says when to look at the true one. If that is not small enough, the iteration starts
- * afresh from it, until that stops helping. r and p are kept in a power-of-two unit near the residual's size, so that
- * their products stay in range. */
-#include "solver/multigrid.h"
+#include "solver/conjugate.h"
 
 #define RECURRENCE_FLOOR 1e-17 /* of the residual at the restart: below it, the recurrence says nothing true */
 
-/* Needs the true norm in p->norm. */
-static void restart(cg_problem *p) {
-    cg_progress *s = &p->progress;
-    s->restart_norm = p->norm;
-    s->rho = 0;
-    s->unit = p->norm > 0 ? ldexp(1, (int)cg_clamp(ilogb(p->norm), -1000, 1000)) : 1;
-    cg_run_on_level(&p->level, (cg_cells_args){CG_RESIDUAL, .u = p->sweeper.u, .source = p->sweeper.source,
-                                               .constant = p->sweeper.constant, .out = p->r, .scale = 1 / s->unit});
+cg_saved_state cg_conjugate_state(cg_conjugate *c, void **u) {
+    return (cg_saved_state){
+        3,
+        {u, &c->r, &c->p},
+        .scalars = {[CG_SAVED_RHO] = &c->rho, [CG_SAVED_UNIT] = &c->unit, [CG_SAVED_RESTART_NORM] = &c->restart_norm}};
+}
+
+static void restart(cg_conjugate *c, const cg_linear_ops *ops, void *user, double true_norm) {
+    c->restart_norm = true_norm;
+    c->rho = 0;
+    c->unit = true_norm > 0 ? ldexp(1, (int)cg_clamp(ilogb(true_norm), -1000, 1000)) : 1;
+    ops->residual(user, 1 / c->unit, c->r);
 }
 
 /* Gives the norm of the recurrence's residual, or 0 if there is no step left to take. */
-static double iterate(cg_problem *p) {
-    cg_level *level = &p->level;
-    cg_progress *s = &p->progress;
-    cg_multigrid_cycle(p->multigrid, p->r, &p->z, &p->sweeper.spare);
-    const double rho = cg_sum_on_level(level, (cg_cells_args){CG_DOT, .u = p->r, .source = p->z, .scale = 1});
+static double step(cg_conjugate *c, const cg_linear_ops *ops, void *user) {
+    ops->precondition(user, c->r, &c->z);
+    const double rho = ops->dot(user, c->r, c->z);
     if (!(rho > 0))
         return 0;
-    cg_run_on_level(level,
-                    (cg_cells_args){CG_DIRECTION, .out = p->p, .p = p->z, .factor = s->rho > 0 ? rho / s->rho : 0});
-    cg_exchange(level, p->p, sizeof(double), level->depth);
-    const double curvature =
-        cg_sum_on_level(level, (cg_cells_args){CG_APPLY, .correction = true, .u = p->p, .out = p->z});
+    ops->direction(user, c->z, c->rho > 0 ? rho / c->rho : 0, c->p);
+    void *q = c->z; /* which has served */
+    const double curvature = ops->apply(user, c->p, q);
     if (!(curvature > 0))
         return 0;
-    s->rho = rho;
-    return s->unit *
-           sqrt(cg_sum_on_level(level, (cg_cells_args){CG_STEP, .out = p->sweeper.u, .r = p->r, .p = p->p, .q = p->z,
-                                                       .factor = rho / curvature, .scale = s->unit}));
+    c->rho = rho;
+    return c->unit * ops->advance(user, rho / curvature, c->unit, c->p, q, c->r);
 }
 
-static double measure(cg_problem *p) {
-    cg_exchange(&p->level, p->sweeper.u, sizeof(double), p->level.depth);
-    return cg_true_norm(p);
-}
-
-void cg_run_conjugate_gradients(cg_problem *p) {
-    const cgdist_solver_options *o = &p->options;
-    cg_progress *s = &p->progress;
-    const bool counted = o->iters >= 0;
-    const int64_t last = counted ? o->iters : o->max_iter;
-    cg_multigrid_build(p->multigrid);
-    if (s->unit == 0) {
-        if (isnan(measure(p)))
+void cg_conjugate_iterate(cg_conjugate *c, const cg_linear_ops *ops, void *user, cg_stopping *stop) {
+    if (c->unit == 0) {
+        if (!ops->measure(user, stop))
             return;
-        restart(p);
-        p->ending = !counted && cg_relative(p, p->norm) <= o->rtol ? CG_BY_RTOL : CG_RUNNING;
+        restart(c, ops, user, stop->norm);
+        if (cg_within_tolerance(stop, stop->norm))
+            stop->ending = CG_BY_RTOL;
     }
-    while (p->ending == CG_RUNNING && s->iteration < last) {
-        double norm = iterate(p);
-        s->iteration++;
-        if (!(norm > RECURRENCE_FLOOR * s->restart_norm) || (!counted && cg_relative(p, norm) <= o->rtol)) {
-            if (isnan(norm = measure(p)))
+    while (stop->ending == CG_RUNNING && stop->iteration < stop->last) {
+        double norm = step(c, ops, user);
+        stop->iteration++;
+        if (!(norm > RECURRENCE_FLOOR * c->restart_norm) || cg_within_tolerance(stop, norm)) {
+            if (!ops->measure(user, stop))
                 return;
-            if (!counted && cg_relative(p, norm) <= o->rtol)
-                p->ending = CG_BY_RTOL;
-            else if (!counted && norm > s->restart_norm / 2)
-                p->ending = CG_BY_PRECISION;
-            if (p->ending != CG_BY_RTOL)
-                restart(p);
+            norm = stop->norm;
+            if (cg_within_tolerance(stop, norm))
+                stop->ending = CG_BY_RTOL;
+            else if (!stop->counted && norm > c->restart_norm / 2)
+                stop->ending = CG_BY_PRECISION;
+            if (stop->ending != CG_BY_RTOL)
+                restart(c, ops, user, norm);
         }
-        if (p->ending == CG_RUNNING && !cg_problem_step(p, norm))
+        if (stop->ending == CG_RUNNING && !cg_stopping_step(stop, norm))
             break;
     }
-    if (p->ending == CG_RUNNING && cg_agree(p->job->team) && !isnan(measure(p)))
-        p->ending = counted ? CG_BY_ITERS : cg_relative(p, p->norm) <= o->rtol ? CG_BY_RTOL : CG_BY_MAX_ITER;
-    else if (p->ending == CG_BY_SIGNAL)
-        measure(p);
+    if (stop->ending == CG_RUNNING && cg_agree(stop->sys->job->team) && ops->measure(user, stop))
+        cg_stopping_decide(stop);
+    else if (stop->ending == CG_BY_SIGNAL)
+        ops->measure(user, stop);
 }

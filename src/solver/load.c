@@ -1,11 +1,13 @@
 /* Reading a problem's arrays tile by tile: checking their values, finding each cell's state, and uploading them. */
+#include "solver/load.h"
 #include "kernels/shared/stencil.h"
-#include "solver/problem.h"
+#include "runtime/copy_box.h"
+#include "solver/hash.h"
 
 enum { U, SOURCE, FIXED, COEF, INPUTS };
 
 typedef struct {
-    const cg_problem *problem;
+    const cg_system *sys;
     const cgdist_array *input[INPUTS];
     void *values[INPUTS];
     void *source; /* h^2 f in the working type */
@@ -22,7 +24,7 @@ typedef struct {
 } findings;
 
 static cgdist_dtype type_of(const loader *l, int input) {
-    return input == U ? l->problem->level.type : CGDIST_F64;
+    return input == U ? l->sys->domain.type : CGDIST_F64;
 }
 
 static void note_bad(findings *f, int64_t at, int input) {
@@ -30,7 +32,7 @@ static void note_bad(findings *f, int64_t at, int input) {
 }
 
 static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findings *f) {
-    const cg_operator *op = &l->problem->level.op;
+    const cg_operator *op = &l->sys->domain.op;
     const cgdist_dtype type = type_of(l, U);
     const int wall = cg_on_any_rim(&op->grid, cell) ? cg_wall_owner(op, cell) : -1;
     const cg_state state = l->input[COEF] && ((double *)l->values[COEF])[at] == 0     ? CG_INERT
@@ -52,22 +54,23 @@ static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findin
 }
 
 static void check_values(const loader *l, int input, int64_t begin, int64_t end, int64_t global, findings *f) {
-    const cg_problem *p = l->problem;
+    const cg_system *sys = l->sys;
     const cgdist_dtype type = type_of(l, input);
     for (int64_t at = begin; at < end; at++) {
         const double value = cg_get_real(l->values[input], type, at);
         if (input == SOURCE)
-            cg_set_real(l->source, p->level.type, at, p->spacing[0] * p->spacing[0] * value);
-        if (!isfinite(input == SOURCE ? cg_get_real(l->source, p->level.type, at) : value) ||
+            cg_set_real(l->source, sys->domain.type, at,
+                        sys->description->spacing[0] * sys->description->spacing[0] * value);
+        if (!isfinite(input == SOURCE ? cg_get_real(l->source, sys->domain.type, at) : value) ||
             (input == COEF && value < 0))
             note_bad(f, at, input);
-        if (p->options.checkpoint)
+        if (sys->description->options.checkpoint)
             f->hash += cg_cell_hash((uint64_t)input, global + at - begin, input == FIXED ? value != 0 : value);
     }
 }
 
 static void prepare_line(const loader *l, int64_t line, findings *f) {
-    const cg_grid *grid = &l->problem->level.op.grid;
+    const cg_grid *grid = &l->sys->domain.op.grid;
     const cg_box *tile = &l->tile;
     const int64_t length = tile->count[2], at = line * length;
     cg_cell cell = {{tile->start[0] + line / tile->count[1], tile->start[1] + line % tile->count[1], tile->start[2]},
@@ -86,7 +89,7 @@ static void prepare_line(const loader *l, int64_t line, findings *f) {
 
 static void prepare_tile(const loader *l, findings *total) {
     const int64_t lines = l->tile.count[0] * l->tile.count[1];
-#pragma omp parallel num_threads(l->problem->job->device->threads) if (cg_box_size(&l->tile) > 16384)
+#pragma omp parallel num_threads(l->sys->job->device->threads) if (cg_box_size(&l->tile) > 16384)
     {
         findings mine = {.bad = INT64_MAX};
 #pragma omp for nowait
@@ -106,24 +109,19 @@ static void prepare_tile(const loader *l, findings *total) {
     const double value = cg_get_real(l->values[input], type_of(l, input), total->bad / INPUTS);
     int64_t index[CGDIST_MAX_AXES];
     cg_box_index(&l->tile, total->bad / INPUTS, index);
-    cg_fail(l->problem->job->error, "%s has %s at %s, but %s", l->input[input]->name,
-            isnan(value) ? "NaN (or a missing value)" : cg_real_text(value).text, cg_cell_text(l->problem, index).text,
+    cg_fail(l->sys->job->error, "%s has %s at %s, but %s", l->input[input]->name,
+            isnan(value) ? "NaN (or a missing value)" : cg_real_text(value).text,
+            cg_cell_text(l->sys->description, index).text,
             input == COEF     ? "a coefficient must be finite and not negative"
             : isfinite(value) ? "the source times the spacing squared must be finite"
                               : "a solver needs finite values everywhere");
 }
 
-uint64_t cg_combine_hash(cg_team *team, uint64_t hash) {
-    int64_t halves[2] = {(int64_t)(hash & 0xffffffff), (int64_t)(hash >> 32)};
-    cg_combine_integers(team, CG_SUM, halves, 2);
-    return (uint64_t)halves[0] + ((uint64_t)halves[1] << 32);
-}
-
-static void load_tile(const cg_problem *p, loader *l, findings *found) {
-    cg_job *job = p->job;
-    const cg_operator *op = &p->level.op;
-    const cg_box stored = cg_stored_box(p, &l->tile), frame = cg_grid_frame(&op->grid);
-    const int64_t size = cg_size_of(p->level.type);
+static void load_tile(const cg_system *sys, loader *l, findings *found) {
+    cg_job *job = sys->job;
+    const cg_operator *op = &sys->domain.op;
+    const cg_box stored = cg_stored_box(sys->description, &l->tile), frame = cg_grid_frame(&op->grid);
+    const int64_t size = cg_size_of(sys->domain.type);
     for (int input = 0; input < INPUTS; input++)
         if (l->input[input])
             cg_array_read(l->input[input], &stored, type_of(l, input), l->values[input]);
@@ -133,8 +131,8 @@ static void load_tile(const cg_problem *p, loader *l, findings *found) {
     const struct {
         const void *to, *from;
         int64_t size;
-    } fields[] = {{p->sweeper.u, l->values[U], size},
-                  {p->sweeper.source, l->source, size},
+    } fields[] = {{sys->u, l->values[U], size},
+                  {sys->source.field, l->source, size},
                   {op->k, l->values[COEF], 8},
                   {op->state, l->state, 1}};
     for (int i = 0; i < CG_COUNT(fields); i++)
@@ -143,59 +141,60 @@ static void load_tile(const cg_problem *p, loader *l, findings *found) {
     cg_sync_stream(job->device, CG_MAIN);
 }
 
-bool cg_problem_load(cg_problem *p) {
-    cg_job *job = p->job;
-    cg_level *level = &p->level;
-    const int64_t size = cg_size_of(level->type);
-    loader l = {p,
-                {p->first_guess, p->sweeper.source ? p->options.rhs : NULL, p->options.fixed, p->options.coef},
+bool cg_system_load(cg_system *sys) {
+    cg_job *job = sys->job;
+    cg_domain *domain = &sys->domain;
+    const int64_t size = cg_size_of(domain->type);
+    loader l = {sys,
+                {sys->description->first_guess, sys->description->source, sys->description->options.fixed,
+                 sys->description->options.coef},
                 .state = NULL};
     cg_job_phase(job, CG_READ); /* the device clears the fields while the host reads the first tile */
-    const cg_plan plan = cg_problem_tiles(p, 48);
+    const cg_plan plan = cg_system_tiles(sys, 48);
     const cg_mark mark = cg_job_mark(job);
     for (int input = 0; input < INPUTS; input++)
         if (l.input[input])
             l.values[input] = cg_job_pinned(job, plan.tile_size * cg_size_of(type_of(&l, input)));
     l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
-    l.state = level->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
+    l.state = domain->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
     findings found = {.bad = INT64_MAX};
     for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
-        load_tile(p, &l, &found);
+        load_tile(sys, &l, &found);
     }
     cg_job_release_to(job, mark);
     if (!cg_agree(job->team))
         return false;
     cg_job_phase(job, CG_COMPUTE);
     cg_combine_stats(job->team, &found.held);
-    p->fingerprint = cg_combine_hash(job->team, found.hash);
-    p->has_voids = cg_combined(job->team, CG_MOST, found.voids);
-    p->anchored = found.held.cells > 0;
+    sys->fingerprint = cg_combine_hash(job->team, found.hash);
+    sys->has_voids = cg_combined(job->team, CG_MOST, found.voids);
+    sys->anchored = found.held.cells > 0;
     const bool all_equal = ~found.held.extreme[0] == found.held.extreme[1];
-    p->mean_fixed =
-        p->anchored ? cg_stats_real(&found.held, all_equal ? CGDIST_MIN : CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP) : 0;
-    cg_exchange(level, p->sweeper.u, size, level->depth);
-    if (p->sweeper.source)
-        cg_exchange(level, (void *)p->sweeper.source, size, level->depth);
-    if (level->op.k)
-        cg_exchange(level, (void *)level->op.k, sizeof(double), 2);
-    if (level->op.state)
-        cg_exchange(level, (void *)level->op.state, 1, 2);
+    sys->mean_fixed =
+        sys->anchored ? cg_stats_real(&found.held, all_equal ? CGDIST_MIN : CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP) : 0;
+    cg_fill_halos(domain, sys->u, size, domain->depth);
+    if (sys->source.field)
+        cg_fill_halos(domain, (void *)sys->source.field, size, domain->depth);
+    if (domain->op.k)
+        cg_fill_halos(domain, (void *)domain->op.k, sizeof(double), 2);
+    if (domain->op.state)
+        cg_fill_halos(domain, (void *)domain->op.state, 1, 2);
     return cg_agree(job->team);
 }
 
-void cg_report_non_finite(cg_problem *p) {
-    cg_job *job = p->job;
-    const cg_box whole = cg_grid_whole(&p->level.op.grid), frame = cg_grid_frame(&p->level.op.grid);
-    const cg_plan plan = cg_problem_tiles(p, 8);
+void cg_report_non_finite(const cg_system *sys, int64_t iterations) {
+    cg_job *job = sys->job;
+    const cg_box whole = cg_grid_whole(&sys->domain.op.grid), frame = cg_grid_frame(&sys->domain.op.grid);
+    const cg_plan plan = cg_system_tiles(sys, 8);
     void *values = cg_job_pinned(job, plan.tile_size * 8);
     int64_t first = INT64_MAX, index[CGDIST_MAX_AXES];
     for (int64_t t = 0; t < plan.tiling.count; t++) {
         const cg_box tile = cg_tile_at(&plan.tiling, t);
-        cg_copy_box(job->device, &tile, values, &tile, p->sweeper.u, &frame, cg_size_of(p->level.type));
+        cg_copy_box(job->device, &tile, values, &tile, sys->u, &frame, cg_size_of(sys->domain.type));
         cg_sync_stream(job->device, CG_MAIN);
         for (int64_t at = 0; cg_ok(job->error) && at < cg_box_size(&tile); at++)
-            if (!isfinite(cg_get_real(values, p->level.type, at))) {
+            if (!isfinite(cg_get_real(values, sys->domain.type, at))) {
                 cg_box_index(&tile, at, index);
                 first = cg_min(first, cg_box_offset(&whole, index));
                 break;
@@ -206,8 +205,8 @@ void cg_report_non_finite(cg_problem *p) {
     first = cg_combined(job->team, CG_LEAST, first);
     cg_box_index(&whole, first, index);
     cg_fail(job->error, "%s on %s overflowed %s: %s%s is not finite after %lld iterations; scale the problem down%s",
-            job->what, p->first_guess->name, cgdist_dtype_name(p->result->dataset.type),
+            job->what, sys->description->first_guess->name, cgdist_dtype_name(sys->description->result_type),
             first == INT64_MAX ? "the residual" : "the result at ",
-            first == INT64_MAX ? "" : cg_cell_text(p, index).text, (long long)p->progress.iteration,
-            p->result->dataset.type == CGDIST_F32 ? " or use --dtype f64" : "");
+            first == INT64_MAX ? "" : cg_cell_text(sys->description, index).text, (long long)iterations,
+            sys->description->result_type == CGDIST_F32 ? " or use --dtype f64" : "");
 }

@@ -1,23 +1,9 @@
 #include "solver/multigrid.h"
+#include "solver/sweeper.h"
 
-enum { MOST_LEVELS = 96 };
+enum { SMOOTHING = 4 };              /* half-sweeps before a coarse correction, and again after it */
+#define SMOOTHING_OMEGA 1.15         /* a little over-relaxation smooths better */
 #define GATHERED_CELLS (64 * CG_KIB) /* a level this small costs less to repeat on every rank than to exchange */
-
-typedef struct {
-    cg_level *level;
-    cg_level own;
-    int shift[3];        /* from the level above */
-    cg_partition makers; /* which rank restricts which rows */
-    double *x, *spare, *b;
-} grade;
-
-struct cg_multigrid {
-    cg_job *job;
-    int count;
-    grade grades[MOST_LEVELS];
-    char *shared; /* for gathering the first level that every rank has */
-    int64_t shared_bytes;
-};
 
 /* A grid's lengths and the squares of its spacings, as it is coarsened. */
 typedef struct {
@@ -64,31 +50,39 @@ int64_t cg_multigrid_grain(const cg_operator *op, int ranks) {
     return grain;
 }
 
-cg_multigrid *cg_multigrid_new(cg_job *job) {
-    cg_multigrid *mg = cg_job_host(job, sizeof *mg);
-    if (mg)
-        mg->job = job;
-    return mg;
+int cg_multigrid_depth(const cg_domain *finest) {
+    return cg_sweep_depth(finest, &(cg_sweeper){.source = {finest, -0.0}, .omega = SMOOTHING_OMEGA}, SMOOTHING);
 }
 
-int64_t cg_multigrid_lay_out(cg_multigrid *mg, cg_level *finest, int rank, cg_arena *arena) {
+/* The gathered level is small, so even a CUDA-aware MPI gets it through the host. */
+static const cg_transport *gather_transport(const cg_multigrid *mg) {
+    return mg->finest->job->context->gpu ? &cg_staged_transport : &cg_host_transport;
+}
+
+static int64_t gather_bytes(const cg_multigrid *mg) {
+    return mg->finest->partition.ranks == 1 ? 0
+                                            : cg_field_bytes(&mg->levels[mg->gathered].domain.op.grid, sizeof(double));
+}
+
+int64_t cg_multigrid_lay_out(cg_multigrid *mg, const cg_domain *finest, int rank, cg_arena *arena) {
     extent e = extent_of(&finest->op);
     cg_partition partition = finest->partition;
     int64_t grain;
-    const int gathered = first_gathered(&finest->op, partition.ranks, &grain);
-    mg->grades[0].level = finest;
-    mg->shared_bytes = 0;
-    for (mg->count = 1; mg->count < MOST_LEVELS && coarsen(&e, mg->grades[mg->count].shift); mg->count++) {
-        grade *g = &mg->grades[mg->count];
-        const bool everywhere = mg->count >= gathered;
-        partition = mg->count > gathered ? (cg_partition){e.n[0], 1, 1}
-                                         : (cg_partition){e.n[0], partition.grain >> g->shift[0], partition.ranks};
-        g->makers = partition;
-        g->level = &g->own;
-        g->own = (cg_level){mg->job,    {.grid = {finest->op.grid.dims, {e.n[0], e.n[1], e.n[2]}}, .form = CG_STORED},
-                            CGDIST_F64, partition,
-                            everywhere, .depth = 1};
-        cg_operator *op = &g->own.op;
+    mg->finest = finest;
+    mg->gathered = first_gathered(&finest->op, partition.ranks, &grain);
+    for (mg->count = 1; mg->count < CG_MOST_LEVELS && coarsen(&e, mg->levels[mg->count].shift); mg->count++) {
+        cg_level *level = &mg->levels[mg->count];
+        const bool everywhere = mg->count >= mg->gathered;
+        partition = mg->count > mg->gathered
+                        ? (cg_partition){e.n[0], 1, 1}
+                        : (cg_partition){e.n[0], partition.grain >> level->shift[0], partition.ranks};
+        level->restrictors = partition;
+        level->domain = (cg_domain){finest->job,
+                                    {.grid = {finest->op.grid.dims, {e.n[0], e.n[1], e.n[2]}}, .form = CG_STORED},
+                                    CGDIST_F64,
+                                    partition,
+                                    .depth = 1};
+        cg_operator *op = &level->domain.op;
         cg_grid_layout(&op->grid, CGDIST_F64, everywhere ? 0 : cg_first_row(&partition, rank),
                        everywhere ? e.n[0] : cg_row_count(&partition, rank), !everywhere);
         for (int a = 0; a < 3; a++) {
@@ -99,95 +93,108 @@ int64_t cg_multigrid_lay_out(cg_multigrid *mg, cg_level *finest, int rank, cg_ar
             }
         }
         op->ground = cg_take_field(arena, &op->grid, sizeof(double));
-        g->x = cg_take_field(arena, &op->grid, sizeof(double));
-        g->spare = cg_take_field(arena, &op->grid, sizeof(double));
-        g->b = cg_take_field(arena, &op->grid, sizeof(double));
-        if (mg->count == gathered && partition.ranks > 1 && mg->job->context->gpu)
-            mg->shared_bytes = cg_field_bytes(&op->grid, sizeof(double));
+        level->x = cg_take_field(arena, &op->grid, sizeof(double));
+        level->spare = cg_take_field(arena, &op->grid, sizeof(double));
+        level->b = cg_take_field(arena, &op->grid, sizeof(double));
     }
-    return mg->shared_bytes;
+    return cg_staging_cost(gather_transport(mg), CG_PINNED, gather_bytes(mg));
 }
 
-void cg_multigrid_ready(cg_multigrid *mg) {
+static cg_box restricted_rows(const void *user, int rank) {
+    return (cg_box){1, {cg_first_row(user, rank)}, {cg_row_count(user, rank)}};
+}
+
+static cg_box all_rows(const void *user, int rank, int which) {
+    (void)rank, (void)which;
+    return cg_box_of(1, &((const cg_partition *)user)->rows);
+}
+
+static void connect(cg_multigrid *mg) {
+    cg_job *job = mg->finest->job;
+    const cg_partition *rows = &mg->levels[mg->gathered].restrictors;
+    const cg_box whole = all_rows(rows, 0, 0);
+    mg->levels[0].domain = *mg->finest;
     for (int l = 1; l < mg->count; l++)
-        mg->grades[l].own.staging = mg->grades[0].level->staging;
-    mg->shared = mg->shared_bytes ? cg_job_pinned(mg->job, mg->shared_bytes) : NULL;
+        cg_domain_connect(&mg->levels[l].domain, mg->finest->staging);
+    mg->gather = cg_exchange_new(job, &(cg_distribution){whole, .ranks = rows->ranks, .rank = job->team->rank,
+                                                         .wants = 1, .held = restricted_rows, .wanted = all_rows,
+                                                         .user = rows, .frame = whole});
+    mg->staging = cg_staging_new(job, gather_transport(mg), gather_bytes(mg), false);
 }
 
 /* Completes a field of which each rank has made its own rows. */
-static void share(const cg_multigrid *mg, const grade *g, double *field) {
-    cg_job *job = mg->job;
-    if (!g->level->everywhere || g->makers.ranks == 1)
-        return;
-    const int64_t row_bytes = g->level->op.grid.plane * (int64_t)sizeof *field,
-                  first = cg_first_row(&g->makers, job->team->rank) * row_bytes;
-    char *host = mg->shared ? mg->shared : (char *)field;
-    cg_copy(job->device, CG_MAIN, host + first, (char *)field + first,
-            cg_row_count(&g->makers, job->team->rank) * row_bytes);
-    cg_sync_stream(job->device, CG_MAIN);
-    const double start = cg_now();
-    cg_share_rows(job->team, &g->makers, host, row_bytes);
-    job->team->exchange_seconds += cg_now() - start;
-    cg_copy(job->device, CG_MAIN, field, host, g->makers.rows * row_bytes);
+static void share(const cg_multigrid *mg, const cg_level *level, double *field) {
+    if (level == &mg->levels[mg->gathered])
+        cg_exchange_run(&mg->gather, &mg->staging, field, level->domain.op.grid.plane * (int64_t)sizeof *field);
 }
 
-/* A task between a level and the one below, over the coarse cells that this rank makes. */
-static cg_cells_args coarse_task(const cg_multigrid *mg, const grade *below, cg_task task) {
-    const cg_grid *grid = &below->level->op.grid;
-    const int rank = below->makers.ranks == 1 ? 0 : mg->job->team->rank;
-    return (cg_cells_args){task,
-                           .coarse = below->level->op,
-                           .shift = {below->shift[0], below->shift[1], below->shift[2]},
-                           .begin = {cg_first_row(&below->makers, rank)},
-                           .end = {cg_first_row(&below->makers, rank + 1), grid->n[1], grid->n[2]},
-                           .correction = true};
+/* The cells of a level that this rank makes, with the operator of the level above. */
+static cg_cells coarse_cells(const cg_level *level) {
+    const int rank = level->restrictors.ranks == 1 ? 0 : level->domain.job->team->rank;
+    cg_cells cells = cg_slab_cells(&level->domain);
+    cells.other = cells.op.grid;
+    cells.op = level[-1].domain.op;
+    cells.begin[0] = cg_first_row(&level->restrictors, rank);
+    cells.end[0] = cg_first_row(&level->restrictors, rank + 1);
+    return cells;
 }
 
 void cg_multigrid_build(cg_multigrid *mg) {
-    for (grade *g = mg->grades + 1; g < mg->grades + mg->count; g++) {
-        const cg_operator *op = &g->level->op;
-        cg_run_on_level(g[-1].level, coarse_task(mg, g, CG_COARSEN));
+    cg_job *job = mg->finest->job;
+    connect(mg);
+    if (!cg_agree(job->team))
+        return;
+    for (cg_level *level = mg->levels + 1; level < mg->levels + mg->count; level++) {
+        const cg_operator *op = &level->domain.op;
+        cg_coarsen_args args = {coarse_cells(level), .ground = op->ground};
+        memcpy(args.shift, level->shift, sizeof args.shift);
+        memcpy(args.link, op->link, sizeof args.link);
+        memcpy(args.anchor, op->anchor, sizeof args.anchor);
+        cg_run_coarsen(job->device, CG_MAIN, &args);
         for (int a = 0; a < 3; a++)
             if (op->link[a]) {
-                share(mg, g, op->link[a]);
-                share(mg, g, op->anchor[a]);
+                share(mg, level, op->link[a]);
+                share(mg, level, op->anchor[a]);
             }
-        share(mg, g, op->ground);
-        cg_exchange(g->level, op->link[0], sizeof(double), 1);
+        share(mg, level, op->ground);
+        cg_fill_halos(&level->domain, op->link[0], sizeof(double), 1);
     }
 }
 
-static void cycle(cg_multigrid *mg, grade *g) {
-    cg_sweeper s = {g->x, g->spare, g->b, .omega = CG_SMOOTHING_OMEGA, .correction = true, .from_zero = true};
-    cg_sweep(g->level, &s, CG_SMOOTHING);
-    if (g + 1 < mg->grades + mg->count) {
-        cg_cells_args task = coarse_task(mg, g + 1, CG_RESTRICT);
-        task.u = s.u;
-        task.source = g->b;
-        task.out = g[1].b;
-        cg_run_on_level(g->level, task);
-        share(mg, g + 1, g[1].b);
-        cycle(mg, g + 1);
-        task.task = CG_PROLONG;
-        task.end[2] = 0;
-        task.p = g[1].x;
-        task.out = s.u;
-        cg_run_on_level(g->level, task);
-        cg_exchange(g->level, s.u, sizeof(double), g->level->depth);
+static void cycle(cg_multigrid *mg, cg_level *level) {
+    const cg_domain *domain = &level->domain;
+    cg_level *below = level + 1;
+    cg_sweeper s = {level->x, level->spare, {level->b}, SMOOTHING_OMEGA, .correction = true, .from_zero = true};
+    cg_sweep(domain, &s, SMOOTHING);
+    if (below < mg->levels + mg->count) {
+        const int *shift = below->shift;
+        cg_run_restrict(
+            domain->job->device, CG_MAIN,
+            &(cg_restrict_args){
+                coarse_cells(below), {shift[0], shift[1], shift[2]}, .x = s.u, .b = level->b, .coarse_b = below->b});
+        share(mg, below, below->b);
+        cycle(mg, below);
+        cg_run_prolong(domain->job->device, CG_MAIN,
+                       &(cg_prolong_args){cg_slab_cells(domain),
+                                          below->domain.op.grid,
+                                          {shift[0], shift[1], shift[2]},
+                                          .coarse_x = below->x,
+                                          .x = s.u});
+        cg_fill_halos(domain, s.u, sizeof(double), domain->depth);
         s.colour = 1; /* the colours in reverse order make the cycle symmetric */
-        cg_sweep(g->level, &s, CG_SMOOTHING);
+        cg_sweep(domain, &s, SMOOTHING);
     }
-    g->x = s.u;
-    g->spare = s.spare;
+    level->x = s.u;
+    level->spare = s.spare;
 }
 
-void cg_multigrid_cycle(cg_multigrid *mg, double *r, double **z, void **spare) {
-    grade *finest = mg->grades;
+void cg_multigrid_cycle(cg_multigrid *mg, double *r, void **z, void **spare) {
+    cg_level *finest = mg->levels;
     finest->b = r;
     finest->x = *z;
     finest->spare = *spare;
-    if (finest->level->depth > 1)
-        cg_exchange(finest->level, r, sizeof(double), finest->level->depth);
+    if (finest->domain.depth > 1)
+        cg_fill_halos(&finest->domain, r, sizeof(double), finest->domain.depth);
     cycle(mg, finest);
     *z = finest->x;
     *spare = finest->spare;

@@ -16,14 +16,16 @@ typedef struct task {
     bool corrupt;
     cg_stream other;
     int64_t until;
+    cg_cell_kernel cell_kernel;
     union {
 #define MEMBER(name) cg_##name##_args name;
         CG_KERNELS(MEMBER)
+#define CELL_MEMBER(name, ...) cg_##name##_args cells_of_##name;
+        CG_CELL_KERNELS(CELL_MEMBER, CELL_MEMBER)
     } args;
 } task;
 
 static struct {
-
     struct {
         task *first, **last;
         int64_t queued, done;
@@ -245,12 +247,40 @@ KERNEL(reduce, true, cg_exact_add(&a->stats->sum, 1))
 KERNEL(axis, true, spoil(a->records, CGDIST_F64, CG_RECORD_SUM))
 KERNEL(matmul, true, spoil(a->c, a->type, 0))
 KERNEL(sweep, true, spoil(a->to, a->type, inner_cell(&a->grid, a->begin)))
-KERNEL(cells, a->task == CG_RELAX, spoil(a->out, a->type, inner_cell(&a->op.grid, a->begin[0] - a->op.grid.first)))
+
+static void run_cells(task *t) {
+    const cg_relax_args *a = &t->args.cells_of_relax;
+    t->cpu->backend->cells(t->cpu, CG_MAIN, t->cell_kernel, &a->cells);
+    if (t->corrupt)
+        spoil(a->to, a->cells.type, inner_cell(&a->cells.op.grid, a->cells.begin[0] - a->cells.op.grid.first));
+}
+
+/* Of the per-cell kernels, only a sweep computes a result that nothing would mend. */
+static void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *args) {
+#define SIZE(name, ...) [CG_CELLS_##name] = sizeof(cg_##name##_args),
+    static const size_t sizes[] = {CG_CELL_KERNELS(SIZE, SIZE)};
+    if (!succeeds(device, "cells"))
+        return;
+    task t = {.run = run_cells, .cpu = device->state, .cell_kernel = kernel};
+    t.corrupt = kernel == CG_CELLS_relax && ++strict.kernels == strict.corrupt_at;
+    memcpy(&t.args, args, sizes[kernel]);
+    enqueue(stream, t);
+}
 
 const cg_backend *cg_gpu_backend(void) {
-#define ENTRY(name) name,
-    static const cg_backend backend = {false,   list,        open_strict, close_strict, allocate,
-                                       release, record,      wait_for,    sync_with,    elapsed,
-                                       drain,   sweep_depth, NULL,        NULL,         CG_KERNELS(ENTRY)};
+#define ENTRY(name) .name = (name),
+    static const cg_backend backend = {.list = list,
+                                       .open = open_strict,
+                                       .close = close_strict,
+                                       .allocate = allocate,
+                                       .release = release,
+                                       .record = record,
+                                       .wait = wait_for,
+                                       .sync = sync_with,
+                                       .elapsed = elapsed,
+                                       .drain = drain,
+                                       .sweep_depth = sweep_depth,
+                                       .cells = cells,
+                                       CG_KERNELS(ENTRY)};
     return &backend;
 }

@@ -2,11 +2,11 @@
 #ifndef CG_REGIONS_H
 #define CG_REGIONS_H
 
+#include "grid/domain.h"
 #include "kernels/shared/stencil.h"
-#include "solver/level.h"
 
 typedef struct cg_regions {
-    cg_level *level;
+    const cg_domain *domain;
     int64_t count;   /* pieces on this rank */
     int64_t *first;  /* piece i has cells[first[i]] up to cells[first[i + 1]] */
     int64_t *cells;  /* offsets in a field */
@@ -15,7 +15,7 @@ typedef struct cg_regions {
 } cg_regions;
 
 /* Collective. `state` is a field in host memory with valid halos. The job owns the result; NULL on failure. */
-cg_regions *cg_find_regions(cg_level *level, const uint8_t *state);
+cg_regions *cg_find_regions(const cg_domain *domain, const uint8_t *state);
 
 /* Collective. Gives each piece the exact sum of `value` over its whole region. */
 void cg_region_sums(const cg_regions *regions, double (*value)(const void *user, int64_t at), const void *user,

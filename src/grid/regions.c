@@ -1,6 +1,6 @@
 /* Each rank joins its own cells by union-find. The pieces that touch across a seam are then joined in the same way, by
  * all ranks alike, from a list of the touching pairs. */
-#include "solver/regions.h"
+#include "grid/regions.h"
 
 #include <stdlib.h>
 
@@ -91,13 +91,13 @@ static int64_t id_of(const cg_team *team, int64_t piece) {
 }
 
 /* The pieces of this slab's last row that touch pieces of the next slab. `label` has a halo, and is used up. */
-static int64_t touching_pairs(cg_level *level, int64_t *label, pair *pairs) {
-    const cg_grid *grid = &level->op.grid;
+static int64_t touching_pairs(const cg_domain *domain, int64_t *label, pair *pairs) {
+    const cg_grid *grid = &domain->op.grid;
     const int64_t size = grid->rows * grid->plane;
     int64_t count = 0;
     for (int64_t at = 0; at < size + grid->plane; at++)
-        label[at] = at < size ? id_of(level->job->team, label[at]) : -1;
-    cg_exchange_on_host(level, label, sizeof *label);
+        label[at] = at < size ? id_of(domain->job->team, label[at]) : -1;
+    cg_fill_halos_on_host(domain, label, sizeof *label);
     for (int64_t at = size - grid->plane; size > 0 && at < size; at++)
         if (label[at] >= 0 && label[at + grid->plane] >= 0)
             pairs[count++] = (pair){label[at], label[at + grid->plane]};
@@ -110,24 +110,24 @@ static int64_t place_of(const int64_t *ids, int64_t count, int64_t id) {
 }
 
 static void join_across_seams(cg_regions *r, int64_t *label) {
-    cg_job *job = r->level->job;
+    cg_job *job = r->domain->job;
     cg_team *team = job->team;
-    pair *mine = cg_job_host(job, r->level->op.grid.plane * (int64_t)sizeof *mine);
-    int64_t *counts = cg_job_host(job, team->size * (int64_t)sizeof *counts);
+    pair *mine = cg_job_host(job, r->domain->op.grid.plane * (int64_t)sizeof *mine);
+    int64_t *starts = cg_job_host(job, (team->size + 1) * (int64_t)sizeof *starts);
     if (!cg_agree(team))
         return;
-    const int64_t own = touching_pairs(r->level, label, mine), total = cg_combined(team, CG_SUM, own);
-    cg_gather_all(team, &own, counts, sizeof own);
+    const int64_t own = touching_pairs(r->domain, label, mine);
+    cg_gather_all(team, &own, starts + 1, sizeof own);
+    for (int rank = 0; rank < team->size; rank++)
+        starts[rank + 1] += starts[rank];
+    const int64_t total = starts[team->size];
     pair *pairs = cg_job_host(job, total * (int64_t)sizeof *pairs);
     int64_t *ids = cg_job_host(job, total * (int64_t)sizeof *pairs),
             *parent = cg_job_host(job, total * (int64_t)sizeof *pairs);
     if (!cg_agree(team))
         return;
-    for (int64_t rank = 0, at = 0; rank < team->size; at += counts[rank++]) {
-        if (rank == team->rank)
-            memcpy(pairs + at, mine, (size_t)own * sizeof *pairs);
-        cg_broadcast(team, (int)rank, pairs + at, counts[rank] * (int64_t)sizeof *pairs);
-    }
+    memcpy(pairs + starts[team->rank], mine, (size_t)own * sizeof *pairs);
+    cg_share_parts(team, starts, pairs, sizeof *pairs);
     memcpy(ids, pairs, (size_t)total * sizeof *pairs);
     const int64_t id_count = sort_distinct(ids, 2 * total, sizeof *ids, compare_ids);
     for (int64_t i = 0; i < id_count; i++)
@@ -141,16 +141,16 @@ static void join_across_seams(cg_regions *r, int64_t *label) {
     }
 }
 
-cg_regions *cg_find_regions(cg_level *level, const uint8_t *state) {
-    cg_job *job = level->job;
-    const cg_grid *grid = &level->op.grid;
+cg_regions *cg_find_regions(const cg_domain *domain, const uint8_t *state) {
+    cg_job *job = domain->job;
+    const cg_grid *grid = &domain->op.grid;
     const int64_t size = grid->rows * grid->plane, word = sizeof(int64_t);
     cg_regions *r = cg_job_host(job, sizeof *r);
     int64_t *cells = cg_job_host(job, size * word), *room = cg_job_host(job, (size + 2 * grid->plane) * word);
     if (!cg_agree(job->team))
         return NULL;
     int64_t *label = room + grid->plane;
-    *r = (cg_regions){level, label_cells(&level->op, state, label), .cells = cells};
+    *r = (cg_regions){domain, label_cells(&domain->op, state, label), .cells = cells};
     r->first = cg_job_host(job, (r->count + 2) * word);
     r->shared = cg_job_host(job, r->count * word);
     if (cg_ok(job->error))
@@ -173,7 +173,7 @@ static void add_piece(const cg_regions *r, int64_t piece, double (*value)(const 
 
 void cg_region_sums(const cg_regions *r, double (*value)(const void *user, int64_t at), const void *user,
                     double *sums) {
-    cg_team *team = r->level->job->team;
+    cg_team *team = r->domain->job->team;
     for (int64_t piece = 0; piece < r->count; piece++)
         if (r->shared[piece] < 0) {
             cg_exact sum = {{0}};
@@ -196,7 +196,7 @@ void cg_region_sums(const cg_regions *r, double (*value)(const void *user, int64
 }
 
 int64_t cg_count_zero_regions(const cg_regions *r, const double *sums) {
-    cg_job *job = r->level->job;
+    cg_job *job = r->domain->job;
     int64_t *is_zero = cg_job_host(job, r->shared_count * (int64_t)sizeof *is_zero), count = 0;
     if (!cg_agree(job->team))
         return 0;

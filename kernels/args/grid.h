@@ -1,0 +1,46 @@
+/* Grids, and the discrete operator on one. */
+#ifndef CG_ARGS_GRID_H
+#define CG_ARGS_GRID_H
+
+#include "kernels/args/memory.h"
+
+/* One rank's slab of a 2D or 3D grid. A field points at the slab's first row and has `halo` more rows on each side. */
+typedef struct {
+    int dims;
+    int64_t n[3];         /* of the whole grid; in 2D n[1] is 1 */
+    int64_t pitch, plane; /* elements from line to line, a multiple of CG_ROW_ALIGN bytes, and from row to row */
+    int64_t first, rows;
+    int halo;
+} cg_grid;
+
+enum { CG_EVERY_CELL = -1 }; /* in place of a colour: 0 is the cells whose index sum is even, 1 the others */
+
+/* The operator -div(k grad), multiplied through by (first spacing)^2 / (cell volume). */
+typedef enum {
+    CG_PLAIN,   /* nodes, k = 1, equal spacing, a fixed outer layer and nothing else */
+    CG_GENERAL, /* from k, the states and the faces */
+    CG_STORED   /* a coarse level: from links and grounds */
+} cg_form;
+typedef enum { CG_FREE, CG_FIXED, CG_WALL, CG_INERT } cg_state; /* a wall is a node on a Dirichlet face */
+
+typedef struct {
+    cgdist_bc_kind kind;
+    double value;    /* V, or for Neumann the scaled G */
+    double transfer; /* the scaled H */
+    int precedence;  /* where faces meet, the higher one owns the node */
+} cg_face;
+
+typedef struct {
+    cg_grid grid;
+    cg_form form;
+    bool periodic[3], cell_centred;
+    double weight[3]; /* a whole link's conductance at k = 1 */
+    cg_face face[3][2];
+    const double *k; /* NULL is 1 */
+    const uint8_t *state;
+    double *link[3];   /* to the next cell along each axis */
+    double *anchor[3]; /* to fixed values along each axis */
+    double *ground;    /* the sum of the anchors */
+} cg_operator;
+
+#endif

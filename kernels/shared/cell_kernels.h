@@ -1,0 +1,11 @@
+/* The functions of all the per-cell kernels, for the back ends. */
+#ifndef CG_SHARED_CELL_KERNELS_H
+#define CG_SHARED_CELL_KERNELS_H
+
+#include "kernels/args/cell_kernels.h"
+#include "kernels/shared/flux.h"
+#include "kernels/shared/multigrid.h"
+#include "kernels/shared/relax.h"
+#include "kernels/shared/residual.h"
+
+#endif

@@ -1,0 +1,32 @@
+/* Checkpoints: the fields and the numbers of an iteration in one HDF5 dataset, whatever the number of ranks.
+ * docs/clusters.md gives the format. Calls are collective unless noted, and all but saving pass over a run that has no
+ * --checkpoint. */
+#ifndef CG_CHECKPOINT_H
+#define CG_CHECKPOINT_H
+
+#include "solver/system.h"
+
+/* The places of the numbers in the format. */
+enum { CG_SAVED_ITERATION, CG_SAVED_WINDOW_AT, CG_SAVED_COUNTERS };
+enum { CG_SAVED_REFERENCE, CG_SAVED_WINDOW_NORM, CG_SAVED_RHO, CG_SAVED_UNIT, CG_SAVED_RESTART_NORM, CG_SAVED_SCALARS };
+enum { CG_SAVED_FIELDS = 3 };
+
+/* Where an iteration keeps all that it needs to go on; it is borrowed. A number with no place is saved as 0. */
+typedef struct {
+    int field_count;
+    void **fields[CG_SAVED_FIELDS]; /* u first */
+    int64_t *counters[CG_SAVED_COUNTERS];
+    double *scalars[CG_SAVED_SCALARS];
+} cg_saved_state;
+
+/* Refuses, before any work, a checkpoint that may not be written. `output` is the result's path, or NULL. */
+bool cg_checkpoint_allowed(const cg_description *description, const char *output);
+
+/* Gives whether there was a checkpoint to resume from. Of the fields, only u gets its halos. */
+bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *state);
+void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state);
+
+/* Not collective. */
+void cg_checkpoint_remove(const cg_description *description);
+
+#endif

@@ -1,0 +1,165 @@
+#include "solver/description.h"
+#include "kernels/shared/stencil.h"
+#include "solver/spectrum.h"
+
+void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size) {
+    const cgdist_solver_options defaults = {
+        .spacings = 1, .spacing = {1}, .omega = 1, .iters = -1, .max_iter = -1, .checkpoint_every = 600};
+    cg_give_defaults(solver, size, &defaults, sizeof defaults);
+}
+
+cg_box cg_stored_box(const cg_description *d, const cg_box *box) {
+    cg_box stored = d->first_guess->whole;
+    for (int a = 0; a < 3; a++)
+        if (d->axis[a] >= 0) {
+            stored.start[d->axis[a]] = box->start[a];
+            stored.count[d->axis[a]] = box->count[1] ? box->count[a] : 0;
+        }
+    return stored;
+}
+
+cg_text cg_cell_text(const cg_description *d, const int64_t index[3]) {
+    const cg_box stored = cg_stored_box(d, &(cg_box){3, {index[0], index[1], index[2]}, {1, 1, 1}});
+    return cg_index_text(stored.axes, stored.start);
+}
+
+static bool describe_grid(cg_description *d) {
+    const cg_box *whole = &d->first_guess->whole;
+    const cgdist_solver_options *o = &d->options;
+    cg_operator *op = &d->op;
+    int dims = 0, long_axes[CGDIST_MAX_AXES];
+    for (int a = 0; a < whole->axes; a++)
+        if (whole->count[a] > 1)
+            long_axes[dims++] = a;
+    if (dims != 2 && dims != 3)
+        return cg_fail(d->job->error,
+                       "%s needs a 2D or 3D grid (axes of length 1 do not count), but %s has the shape %s",
+                       d->job->what, d->first_guess->name, cg_shape_of(d->first_guess).text);
+    if (o->spacings != 1 && o->spacings != dims)
+        return cg_fail(d->job->error, "--spacing has %d values; give one, or one for each of the %d axes longer than 1",
+                       o->spacings, dims);
+    op->grid.dims = d->job->report->solver.dims = dims;
+    op->cell_centred = o->grid == CGDIST_GRID_CELL;
+    for (int a = 0; a < 3; a++) {
+        const int from = dims == 3 ? a : a / 2;
+        d->job->report->solver.axis[from] = long_axes[from];
+        d->axis[a] = dims == 2 && a == 1 ? -1 : long_axes[from];
+        op->grid.n[a] = d->axis[a] < 0 ? 1 : whole->count[d->axis[a]];
+        d->spacing[a] = o->spacing[o->spacings == 1 ? 0 : from];
+        if (!(d->spacing[a] >= 1e-100 && d->spacing[a] <= 1e100 && d->spacing[a] / d->spacing[0] <= 1e50 &&
+              d->spacing[0] / d->spacing[a] <= 1e50))
+            return cg_fail(d->job->error,
+                           "--spacing must be positive and finite (from 1e-100 to 1e100, at most 1e50 apart), not %s",
+                           cg_real_text(d->spacing[a]).text);
+        op->weight[a] = (d->spacing[0] / d->spacing[a]) * (d->spacing[0] / d->spacing[a]);
+    }
+    return true;
+}
+
+static bool apply_bc(cg_description *d, const cgdist_bc *bc, int precedence) {
+    bool found = false;
+    if ((unsigned)bc->kind > CGDIST_BC_PERIODIC || bc->sides < CGDIST_LOW || bc->sides > (CGDIST_LOW | CGDIST_HIGH))
+        return cg_fail(d->job->error, "a boundary condition has an unknown kind or side");
+    if (!isfinite(bc->value) || !isfinite(bc->transfer) || bc->transfer < 0)
+        return cg_fail(d->job->error, "the numbers in a --bc must be finite, and a Robin H must not be negative");
+    for (int f = 0; f < 6; f++)
+        if (d->axis[f / 2] >= 0 && (bc->axis == CGDIST_ALL_AXES || bc->axis == d->axis[f / 2]) &&
+            (bc->sides >> f % 2 & 1)) {
+            d->face[f / 2][f % 2] = (cgdist_bc){.kind = bc->kind, .value = bc->value, .transfer = bc->transfer};
+            d->op.face[f / 2][f % 2].precedence = precedence;
+            found = true;
+        }
+    return found || cg_fail(d->job->error,
+                            "--bc names axis %d, but %s has the shape %s, where that axis is missing or has length 1",
+                            bc->axis, d->first_guess->name, cg_shape_of(d->first_guess).text);
+}
+
+static bool describe_faces(cg_description *d) {
+    cg_operator *op = &d->op;
+    for (int i = 0; i < d->options.bc_count; i++)
+        if (!apply_bc(d, &d->options.bcs[i], i + 1))
+            return false;
+    bool plain = !op->cell_centred && !d->options.fixed && !d->options.coef;
+    for (int f = 0; f < 6; f++) {
+        const int axis = f / 2;
+        const cgdist_bc *bc = &d->face[axis][f % 2];
+        if (d->axis[axis] < 0)
+            continue;
+        op->periodic[axis] = bc->kind == CGDIST_BC_PERIODIC;
+        if (op->periodic[axis] && d->face[axis][1 - f % 2].kind != CGDIST_BC_PERIODIC)
+            return cg_fail(d->job->error, "only one end of axis %d is periodic; give --bc %d=periodic for both",
+                           d->axis[axis], d->axis[axis]);
+        if (op->cell_centred && bc->kind == CGDIST_BC_DIRICHLET)
+            return cg_fail(
+                d->job->error,
+                "with --grid cell, every face needs a --bc, and dirichlet a value, such as --bc %d%s=dirichlet:0",
+                d->axis[axis], f % 2 ? "hi" : "lo");
+        const double to_flow = d->spacing[0] * (d->spacing[0] / d->spacing[axis]);
+        cg_face *face = &op->face[axis][f % 2];
+        *face = (cg_face){bc->kind, bc->kind == CGDIST_BC_NEUMANN ? bc->value * to_flow : bc->value,
+                          bc->transfer * to_flow, face->precedence};
+        plain &= cg_is_dirichlet(bc->kind) && op->weight[axis] == 1;
+    }
+    op->form = plain ? CG_PLAIN : CG_GENERAL;
+    return true;
+}
+
+static bool describe_iteration(cg_description *d) {
+    cgdist_solver_options *o = &d->options;
+    cg_error *error = d->job->error;
+    const bool cg = d->method == CGDIST_MULTIGRID_CG;
+    o->rtol = o->rtol == 0 ? (cg ? 1e-8 : 1e-6) : o->rtol;
+    o->max_iter = o->max_iter < 0 ? (cg ? 1000 : 1000000) : o->max_iter;
+    if (d->method == CGDIST_GAUSS_SEIDEL && o->omega == CGDIST_OMEGA_AUTO)
+        o->omega = cg_optimal_omega(&d->op);
+    if (!(o->rtol > 0) || isinf(o->rtol))
+        return cg_fail(error, "--rtol must be positive and finite");
+    if (d->method == CGDIST_JACOBI && !(o->omega > 0 && o->omega <= 1))
+        return cg_fail(error, "jacobi needs 0 < --omega <= 1; gauss-seidel can over-relax");
+    if (d->method == CGDIST_GAUSS_SEIDEL && !(o->omega > 0 && o->omega < 2))
+        return cg_fail(error, "gauss-seidel needs 0 < --omega < 2, or auto");
+    if (o->checkpoint && !(o->checkpoint_every >= 0))
+        return cg_fail(error, "--checkpoint-every must not be negative");
+    d->job->report->solver.omega = o->omega = cg ? 1 : o->omega;
+    return true;
+}
+
+static bool describe_values(cg_description *d) {
+    cg_job *job = d->job;
+    const cgdist_array *u = d->first_guess, *rhs = d->options.rhs;
+    const cgdist_dtype type =
+        cg_job_type(job, u->type == CGDIST_F32 && d->options.iters >= 0 ? CGDIST_F32 : CGDIST_F64);
+    if (!cg_is_float(type))
+        return cg_fail(job->error, "%s gives fractions, which --dtype %s would drop; use f32 or f64", job->what,
+                       cgdist_dtype_name(type));
+    cg_job_describe(job, &u->whole, false, type);
+    d->result_type = type;
+    d->type = d->method == CGDIST_MULTIGRID_CG ? CGDIST_F64 : type;
+    d->source = cg_array_number(rhs) ? NULL : rhs;
+    d->has_source = rhs && (!cg_array_number(rhs) || cg_array_number(rhs)->real != 0);
+    d->constant =
+        d->has_source && cg_array_number(rhs) ? d->spacing[0] * d->spacing[0] * cg_array_number(rhs)->real : -0.0;
+    if (d->type == CGDIST_F32)
+        d->constant = (float)d->constant;
+    for (int f = 0; f < 6; f++)
+        if (type == CGDIST_F32 && isinf((float)d->face[f / 2][f % 2].value))
+            return cg_fail(job->error, "a --bc value does not fit f32; use --dtype f64");
+    return isfinite(d->constant) ||
+           cg_fail(job->error, "--rhs times the spacing squared must be finite in %s", cgdist_dtype_name(d->type));
+}
+
+bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
+                 const cgdist_solver_options *given) {
+    *d = (cg_description){job, method, .first_guess = first_guess};
+    const cgdist_solver_options *o = &d->options;
+    CGDIST_INIT(cgdist_solver_options, &d->options);
+    if (!cg_take_options(&d->options, sizeof d->options, given, job->error))
+        return false;
+    if ((unsigned)d->method > CGDIST_MULTIGRID_CG || (unsigned)o->grid > CGDIST_GRID_CELL ||
+        (o->bc_count > 0 && !o->bcs))
+        return cg_fail(job->error,
+                       "cgdist_solve was given an unknown method or grid, or no boundary conditions to count");
+    return cg_job_add_input(job, o->rhs, true) && cg_job_add_input(job, o->fixed, false) &&
+           cg_job_add_input(job, o->coef, false) && cg_job_same_shapes(job) && cg_job_settle_order(job) &&
+           describe_grid(d) && describe_faces(d) && describe_iteration(d) && describe_values(d);
+}

@@ -1,0 +1,34 @@
+/* What a caller asked a solver for, checked and with the defaults filled in. It borrows the input arrays and the
+ * boundary conditions, and does not change once it is made. Nothing here is collective: all ranks come to the same
+ * verdict by themselves. */
+#ifndef CG_DESCRIPTION_H
+#define CG_DESCRIPTION_H
+
+#include "kernels/args/grid.h"
+#include "stream/inputs.h"
+
+typedef struct {
+    cg_job *job;
+    cgdist_method method;
+    cgdist_solver_options options;
+    const cgdist_array *first_guess;
+    int axis[3]; /* the stored axis of each of the grid's, or -1 */
+    double spacing[3];
+    cgdist_bc face[3][2];
+    cg_operator op;                 /* with no slab and no fields yet */
+    cgdist_dtype type, result_type; /* of the iteration, and of what it hands over */
+    bool has_source;
+    const cgdist_array *source; /* unless it is a number */
+    double constant;            /* h^2 f for a number, and else -0.0 */
+} cg_description;
+
+/* For a job that began on `first_guess`. Adds the other inputs to it, and notes the grid in its report. `given` is the
+ * caller's struct, of any release, or NULL. */
+bool cg_describe(cg_description *description, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
+                 const cgdist_solver_options *given);
+
+/* A box of the grid with the axes of the stored array, and a cell's stored index as text. */
+cg_box cg_stored_box(const cg_description *description, const cg_box *box);
+cg_text cg_cell_text(const cg_description *description, const int64_t index[3]);
+
+#endif

@@ -1,0 +1,75 @@
+#include "solver/solver.h"
+#include "solver/anchor.h"
+#include "solver/check.h"
+#include "solver/load.h"
+#include "solver/memory.h"
+#include "solver/multigrid_cg.h"
+#include "solver/sweeps.h"
+#include "stream/verify.h"
+
+bool cg_solver_create(cg_solver *solver, const cg_description *d) {
+    cg_job *job = d->job;
+    const cg_method *method = d->method == CGDIST_MULTIGRID_CG ? &cg_multigrid_method : &cg_sweeps_method;
+    *solver = (cg_solver){{job, d, {job, d->op, d->type}}, .method = method, .mark = cg_job_mark(job)};
+    solver->self = cg_job_host(job, (int64_t)method->size);
+    cg_system *sys = &solver->system;
+    if (!cg_system_allocate(sys, method, solver->self) || !cg_system_load(sys) || !cg_system_anchor(sys))
+        return false;
+    if (method->create)
+        method->create(solver->self, sys);
+    return cg_agree(job->team);
+}
+
+/* Gives whether the last norms were finite, on which all ranks agree. */
+static bool still_finite(const cg_solver *solver) {
+    cg_team *team = solver->system.job->team;
+    if (cg_agree(team) && !(isfinite(solver->stop.norm) && isfinite(solver->stop.reference)))
+        cg_report_non_finite(&solver->system, solver->stop.iteration);
+    return cg_agree(team);
+}
+
+bool cg_solver_solve(cg_solver *solver) {
+    cg_system *sys = &solver->system;
+    cg_job_phase(sys->job, CG_COMPUTE);
+    sys->last_pass.sweeps = 0;
+    if (cg_stopping_start(&solver->stop, sys, solver->method->state(solver->self, sys)))
+        solver->method->iterate(solver->self, sys, &solver->stop);
+    const bool ended = still_finite(solver);
+    assert(!ended || solver->stop.ending != CG_RUNNING);
+    return ended;
+}
+
+static void choose_check(const cg_solver *solver) {
+    const cg_description *d = solver->system.description;
+    const double sweeps = solver->method->repeatable ? (double)solver->stop.iteration : 0;
+    cg_choose_check(d->job,
+                    (100 + sweeps * (d->op.form == CG_PLAIN ? 5 : 50)) * (double)cg_box_size(&d->first_guess->whole));
+}
+
+bool cg_solver_conclude(cg_solver *solver) {
+    cg_system *sys = &solver->system;
+    cg_stopping *stop = &solver->stop;
+    if (stop->ending == CG_BY_SIGNAL) {
+        cg_stopping_report(stop);
+        return false;
+    }
+    choose_check(solver);
+    cg_check_last_pass(sys);
+    if (stop->ending > CG_BY_RTOL && sys->description->options.checkpoint)
+        cg_checkpoint_save(sys, &stop->state);
+    if (cg_system_settle(sys))
+        cg_stopping_measure(stop);
+    if (!still_finite(solver))
+        return false;
+    cg_measure_flux(sys);
+    cg_stopping_report(stop);
+    cg_check_solution(sys, stop, solver->method->repeatable);
+    return cg_agree(sys->job->team);
+}
+
+void cg_solver_destroy(cg_solver *solver) {
+    cg_job_phase(solver->system.job, CG_OTHER);
+    if (solver->self && solver->method->destroy)
+        solver->method->destroy(solver->self);
+    cg_job_release_to(solver->system.job, solver->mark);
+}

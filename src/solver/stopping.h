@@ -1,0 +1,48 @@
+/* Where one solve stands and why it ends. A method's iteration keeps it up to date; it is the same on all ranks, and
+ * borrows what it points to. */
+#ifndef CG_STOPPING_H
+#define CG_STOPPING_H
+
+#include "solver/checkpoint.h"
+
+typedef enum {
+    CG_RUNNING,
+    CG_BY_ITERS,
+    CG_BY_RTOL,
+    CG_BY_MAX_ITER,
+    CG_BY_PRECISION,
+    CG_BY_STALL,
+    CG_BY_SIGNAL
+} cg_ending;
+
+typedef struct {
+    cg_system *sys;
+    int64_t iteration, last; /* the iterations done, and the most that may be */
+    bool counted;            /* --iters: the tolerance does not end it */
+    double norm, reference;  /* of the last true residual, and what that is measured against */
+    cg_ending ending;
+    cg_saved_state state;
+    double last_saved; /* by this rank's clock */
+} cg_stopping;
+
+/* Collective. Starts a solve in place: from the checkpoint if there is one, and else from u, with zeros in the numbers
+ * that `state` names. Gives whether there is a finite reference, and no failure. */
+bool cg_stopping_start(cg_stopping *stop, cg_system *sys, cg_saved_state state);
+
+/* Collective. Takes the true residual's norm, and gives whether it is finite. */
+bool cg_stopping_measure(cg_stopping *stop);
+
+/* Not collective. A norm relative to the reference, and whether it would end the solve by the tolerance. */
+double cg_relative(const cg_stopping *stop, double norm);
+bool cg_within_tolerance(const cg_stopping *stop, double norm);
+
+/* Not collective. Sets the ending if the true norm is within the tolerance or the iterations are used up. */
+void cg_stopping_decide(cg_stopping *stop);
+
+/* Collective. Between iterations: agrees, reports progress by `norm`, and checkpoints. Gives whether to go on. */
+bool cg_stopping_step(cg_stopping *stop, double norm);
+
+/* Not collective. Puts the ending in the report and, unless it is a success, in the job's outcome. */
+void cg_stopping_report(cg_stopping *stop);
+
+#endif

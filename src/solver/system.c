@@ -1,0 +1,107 @@
+#include "solver/system.h"
+
+void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, cg_arena *arena) {
+    const cg_description *d = sys->description;
+    cg_domain *domain = &sys->domain;
+    cg_operator *op = &domain->op;
+    const bool general = op->form == CG_GENERAL;
+    const int64_t size = cg_size_of(domain->type);
+    domain->partition = partition;
+    cg_grid_layout(&op->grid, domain->type, cg_first_row(&partition, rank), cg_row_count(&partition, rank),
+                   partition.ranks == 1 ? 0
+                   : general            ? 2
+                                        : domain->depth);
+    sys->u = cg_take_field(arena, &op->grid, size);
+    sys->spare = cg_take_field(arena, &op->grid, size);
+    sys->source = (cg_rhs){d->source ? cg_take_field(arena, &op->grid, size) : NULL, d->constant};
+    op->k = d->options.coef ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    op->state = general ? cg_take_field(arena, &op->grid, 1) : NULL;
+}
+
+/* k is f64 whatever the type. */
+int64_t cg_system_halo_bytes(const cg_system *sys) {
+    const cg_operator *op = &sys->domain.op;
+    return cg_halo_bytes(&op->grid, cg_size_of(op->form == CG_PLAIN ? sys->domain.type : CGDIST_F64));
+}
+
+void cg_residual(const cg_system *sys, double scale, double *r) {
+    assert(sys->domain.type == CGDIST_F64);
+    cg_run_residual(
+        sys->job->device, CG_MAIN,
+        &(cg_residual_args){cg_slab_cells(&sys->domain), .u = sys->u, .source = sys->source, .scale = scale, .r = r});
+}
+
+static double residual_squares(const void *user, double scale) {
+    const cg_system *sys = user;
+    cg_run_residual_norm(
+        sys->job->device, CG_MAIN,
+        &(cg_residual_norm_args){cg_begin_sums(&sys->domain, 1), .u = sys->u, .source = sys->source, .scale = scale});
+    return cg_end_sum(&sys->domain);
+}
+
+double cg_residual_norm(const cg_system *sys) {
+    const double norm = cg_scaled_norm(residual_squares, sys);
+    return isfinite(norm) ? norm : NAN;
+}
+
+static double flat_squares(const void *user, double scale) {
+    const cg_system *sys = user;
+    const double mean = sys->domain.type == CGDIST_F32 ? (float)sys->mean_fixed : sys->mean_fixed;
+    cg_run_flat_norm(sys->job->device, CG_MAIN,
+                     &(cg_flat_norm_args){cg_begin_sums(&sys->domain, 1), .u = sys->u, .source = sys->source,
+                                          .scale = scale, .free_value = mean});
+    return cg_end_sum(&sys->domain);
+}
+
+double cg_reference_norm(const cg_system *sys) {
+    const double norm = cg_scaled_norm(flat_squares, sys);
+    return norm == 0 ? cg_residual_norm(sys) : norm;
+}
+
+static double flux_through(const cg_system *sys, int face) {
+    cg_flux_args args = {cg_begin_sums(&sys->domain, 1), .u = sys->u, .source = sys->source, .face = face};
+    if (face != CG_FLUX_FIXED) {
+        const int axis = face / 2;
+        const int64_t layer = face % 2 ? args.cells.op.grid.n[axis] - 1 : 0;
+        args.cells.begin[axis] = cg_max(args.cells.begin[axis], layer);
+        args.cells.end[axis] = cg_min(args.cells.end[axis], layer + 1);
+    }
+    cg_run_flux(sys->job->device, CG_MAIN, &args);
+    return cg_end_sum(&sys->domain);
+}
+
+void cg_measure_flux(const cg_system *sys) {
+    const cg_description *d = sys->description;
+    cgdist_report *report = sys->job->report;
+    const int dims = d->op.grid.dims;
+    const double unit = (dims == 3 ? d->spacing[1] : 1) * (d->spacing[2] / d->spacing[0]);
+    for (int face = 0; face < 6; face++)
+        if (d->axis[face / 2] >= 0)
+            report->solver.flux[dims == 3 ? face / 2 : face / 4][face % 2] = unit * flux_through(sys, face);
+    if (d->options.fixed)
+        report->solver.flux_fixed = unit * flux_through(sys, CG_FLUX_FIXED);
+}
+
+cg_memory_array cg_field_array(const cg_system *sys, const void *field, int64_t element_size) {
+    const cg_box frame = cg_grid_frame(&sys->domain.op.grid);
+    cg_memory_array view = cg_memory_view(sys->job->context, &sys->description->first_guess->whole, sys->domain.type,
+                                          &sys->domain.partition, field, true);
+    view.array.name = "the result";
+    view.frame = cg_stored_box(sys->description, &frame);
+    view.element_size = element_size;
+    return view;
+}
+
+cg_plan cg_system_tiles(const cg_system *sys, int64_t bytes) {
+    const cg_box whole = cg_grid_whole(&sys->domain.op.grid), slab = cg_grid_slab(&sys->domain.op.grid);
+    const int64_t *chunk = cg_array_chunk(sys->description->first_guess);
+    int64_t tile[CGDIST_MAX_AXES], grain[3] = {1, 1, 1};
+    for (int a = 0; a < 3; a++)
+        grain[a] = chunk && sys->description->axis[a] >= 0 ? chunk[sys->description->axis[a]] : 1;
+    cg_tile_shape(&whole, grain, sys->transfer_bytes / bytes, tile);
+    cg_plan plan = {sys->domain.partition, cg_tiling_of(&slab, tile), .steps = 0};
+    plan.tiling.first_axis_fastest = cg_min(grain[0], whole.count[0]) > tile[0];
+    plan.tile_size = cg_min(tile[0], cg_row_count(&plan.partition, 0)) * tile[1] * tile[2];
+    plan.steps = cg_combined(sys->job->team, CG_MOST, plan.tiling.count);
+    return plan;
+}
