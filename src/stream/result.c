@@ -3,6 +3,7 @@
 #include "array/generated.h"
 #include "array/memory.h"
 #include "array/source.h"
+#include "io/read/formats.h"
 
 cg_result cg_result_of(cg_job *job, cgdist_array **caller) {
     if (caller)

@@ -6,7 +6,6 @@
 #ifndef CG_RESULT_H
 #define CG_RESULT_H
 
-#include "io/read/formats.h"
 #include "io/write/output.h"
 #include "stream/inputs.h"
 
