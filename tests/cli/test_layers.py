@@ -4,8 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
-from layers import faults
-from support import succeed
+from layers import BELOW, faults
+from support import BUILD, ROOT, succeed
+
+
+def test_the_project():
+    assert [layer for layer in BELOW if not (ROOT / layer).is_dir()] == []
+    assert faults(ROOT, BUILD) == []
 
 
 def faults_of(files):
