@@ -5,6 +5,7 @@
 #include "array/memory.h"
 #include "array/source.h"
 #include "io/hdf/objects.h"
+#include "io/read/formats.h"
 #include "io/read/hdf5/reader.h"
 #include "stream/result.h"
 #include "tests/strict/strict.h"
