@@ -80,6 +80,18 @@ foreach(name IN ITEMS exact partition parsers)
 endforeach()
 target_sources(test_parsers PRIVATE ../src/cli/arguments.c ../src/cli/table.c)
 
+foreach(name IN ITEMS array_kernels grid_kernels)
+    cgdist_test_program(test_${name} SOURCES kernels/test_${name}.c kernels/harness.c LINK cgdist_gpu)
+    set_target_properties(test_${name} PROPERTIES LINKER_LANGUAGE C)
+    cgdist_test(${name}_cpu COMMAND test_${name} cpu)
+    cgdist_test(${name}_cpu_base COMMAND test_${name} cpu ENV CGDIST_CPU_ISA=base)
+    cgdist_test(${name}_gpu LABEL gpu COMMAND test_${name} gpu)
+endforeach()
+
+cgdist_test_program(test_objects SOURCES ranks/test_objects.c ranks/cases.c LINK cgdist_strict)
+cgdist_test(objects_staged RANKS 3 COMMAND test_objects)
+cgdist_test(objects_direct RANKS 2 COMMAND test_objects ENV CGDIST_STRICT_AWARE=1)
+
 cgdist_test_program(test_api SOURCES ranks/test_api.c ranks/cases.c LINK cgdist_gpu)
 cgdist_test_program(test_seams SOURCES ranks/test_seams.c ranks/cases.c LINK cgdist_strict)
 cgdist_test_program(test_faults SOURCES ranks/test_faults.c ranks/cases.c LINK cgdist_strict)

@@ -1,0 +1,212 @@
+/* The kernels that work on arrays, each against its serial twin. */
+#include "check/serial.h"
+#include "kernels/shared/axis.h"
+#include "tests/kernels/harness.h"
+
+static const cgdist_dtype types[] = {CGDIST_F32, CGDIST_F64, CGDIST_I32, CGDIST_I64};
+
+/* Shorter than a vector, about a block, and long enough for several threads. */
+static int64_t odd_count(uint64_t *counter) {
+    const int64_t longest[] = {5, 70, 1100, 70000};
+    return pick(counter, 1, longest[pick(counter, 0, 3)]);
+}
+
+TEST(copy_and_zero_touch_only_their_bytes) {
+    uint64_t counter = 0;
+    for (int trial = 0; trial < 40; trial++, end_trial()) {
+        const int64_t bytes = trial < 3 ? CG_MIB + 77 : odd_count(&counter),
+                      lines = trial % 3 ? pick(&counter, 2, 5) : 1;
+        const int64_t to_stride = bytes + trial % 2 * pick(&counter, 0, 9), from_stride = bytes + trial % 4 / 2 * 13;
+        const int64_t words = lines * (bytes + 13) / 8 + 3, offset = pick(&counter, 0, 7);
+        char *from = random_values(&counter, CGDIST_I64, words, WIDE),
+             *to = random_values(&counter, CGDIST_I64, words, WIDE);
+        char *on_device = upload(to, 8 * words);
+        cg_run_copy(&device, CG_MAIN,
+                    &(cg_copy_args){on_device + offset, upload(from, 8 * words), bytes, lines, to_stride, from_stride});
+        for (int64_t line = 0; line < lines; line++)
+            memcpy(to + offset + line * to_stride, from + line * from_stride, (size_t)bytes);
+        assert_same_values(download(on_device, 8 * words), to, CGDIST_I64, words, trial);
+        cg_run_zero(&device, CG_MAIN, &(cg_zero_args){on_device + 3, bytes});
+        memset(to + 3, 0, (size_t)bytes);
+        assert_same_values(download(on_device, 8 * words), to, CGDIST_I64, words, trial);
+    }
+}
+
+TEST(arithmetic_rounds_once_and_finds_the_first_overflow) {
+    const cgdist_operator ops[] = {CGDIST_ADD, CGDIST_SUB, CGDIST_MUL, CGDIST_DIV};
+    uint64_t counter = 1;
+    int overflows = 0;
+    for (int trial = 0; trial < 192; trial++, end_trial()) {
+        const cgdist_dtype type = types[trial % 4];
+        const cgdist_operator op = ops[trial / 4 % (cg_is_float(type) ? 4 : 3)];
+        const hardness kind = (hardness)(trial / 16 % 3);
+        const int64_t count = odd_count(&counter), size = cg_size_of(type);
+        const char *a = random_values(&counter, type, count, kind), *b = random_values(&counter, type, count, kind);
+        const cg_number number = {.real = cg_get_real(b, type, 0),
+                                  .integer = cg_is_float(type) ? 0 : cg_get_integer(b, type, 0)};
+        b = trial / 48 % 2 ? b : NULL;
+        const cg_arithmetic_args args = {op,
+                                         type,
+                                         count,
+                                         upload(a, count * size),
+                                         b ? upload(b, count * size) : NULL,
+                                         number.real,
+                                         number.integer,
+                                         zeros_on_device(count * size),
+                                         zeros_on_device(8)};
+        cg_run_arithmetic(&device, CG_MAIN, &args);
+        char *expected = on_host(count * size);
+        int64_t fit = 0;
+        while (fit < count && cg_serial_arithmetic(op, type, 1, a + fit * size, b ? b + fit * size : NULL, &number,
+                                                   expected + fit * size))
+            fit++;
+        assert_same_values(download(args.out, count * size), expected, type, fit, trial);
+        assert_int_equal(*(uint64_t *)download(args.overflow, 8), fit == count ? 0 : ~(uint64_t)fit);
+        overflows += fit < count;
+    }
+    assert_true(overflows > 10);
+}
+
+TEST(compare_gives_distances_and_adds_to_the_count) {
+    uint64_t counter = 2;
+    for (int trial = 0; trial < 72; trial++, end_trial()) {
+        const cgdist_dtype type = types[trial % 4];
+        const hardness kind = (hardness)(trial / 4 % 3);
+        const int64_t count = odd_count(&counter), size = cg_size_of(type), before = 5;
+        char *a = random_values(&counter, type, count, kind), *b = random_values(&counter, type, count, kind);
+        memcpy(a, b, (size_t)(count / 2 * size));
+        const double atol = trial / 12 % 2 * 1.5, rtol = trial < 24 ? 0 : 0.25;
+        const cg_compare_args args = {type, count, upload(a, count * size),    upload(b, count * size),
+                                      atol, rtol,  zeros_on_device(count * 8), upload(&before, 8)};
+        cg_run_compare(&device, CG_MAIN, &args);
+        double *expected = on_host(count * 8);
+        assert_int_equal(*(int64_t *)download(args.differing, 8),
+                         before + cg_serial_distances(type, count, a, b, atol, rtol, expected));
+        assert_same_values(download(args.distance, count * 8), expected, CGDIST_F64, count, trial);
+    }
+}
+
+TEST(reduce_is_exact_and_adds_to_what_it_had) {
+    uint64_t counter = 3;
+    for (int trial = 0; trial < 72; trial++, end_trial()) {
+        const cgdist_dtype type = types[trial % 4];
+        cg_stats expected = {0}, *stats = zeros_on_device(sizeof expected);
+        for (int call = 0; call < 2; call++) {
+            const int64_t count = odd_count(&counter);
+            const void *data = random_values(&counter, type, count, (hardness)(trial / 4 % 3));
+            const cg_reduce_args args = {type, count, upload(data, count * cg_size_of(type)), trial / 12 % 2, stats};
+            cg_run_reduce(&device, CG_MAIN, &args);
+            cg_stats_add(&expected, data, type, count, 1, args.squares);
+        }
+        if (!cg_stats_equal(download(stats, sizeof expected), &expected))
+            fail_msg("trial %d", trial);
+    }
+}
+
+static void assert_expansion_is(const double *terms, int count, cg_exact exact) {
+    for (int t = 0; t < count; t++) {
+        assert_true(isfinite(terms[t]));
+        cg_exact_add(&exact, -terms[t]);
+    }
+    cg_exact_carry(&exact);
+    assert_memory_equal(&exact, &(cg_exact){{0}}, sizeof exact);
+}
+
+/* A record may be spoilt by hard values, since the driver then works it out again; it may never be wrong. */
+static void check_record(const double *record, cg_axis_kind kind, const cg_stats *expected, bool may_be_spoilt) {
+    assert_same_bits(record[CG_RECORD_VALID], (double)(expected->cells - expected->nans));
+    if (kind == CG_AXIS_MIN || kind == CG_AXIS_MAX) {
+        assert_int_equal(cg_bits_of(record[CG_RECORD_KEY]), expected->extreme[kind == CG_AXIS_MAX]);
+    } else if (isfinite(record[CG_RECORD_SUM])) {
+        assert_int_equal(expected->infinities[0] + expected->infinities[1], 0);
+        assert_expansion_is(record + CG_RECORD_SUM, CG_SUM_TERMS, expected->sum);
+        if (kind == CG_AXIS_MOMENTS)
+            assert_expansion_is(record + CG_RECORD_SQUARES, CG_SQUARE_TERMS, expected->squares);
+    } else {
+        assert_true(may_be_spoilt);
+    }
+}
+
+TEST(axis_records_are_exact_or_spoilt) {
+    const int64_t shapes[][3] = {{1, 1, 1},     {3, 37, 5},   {1, 9, 1031}, {67, 301, 1},
+                                 {2, 20011, 1}, {1, 4099, 3}, {2, 131, 33}};
+    uint64_t counter = 4;
+    for (int trial = 0; trial < 48 * CG_COUNT(shapes); trial++, end_trial()) {
+        const cgdist_dtype type = types[trial % 4];
+        const cg_axis_kind kind = (cg_axis_kind)(trial / 4 % 4);
+        const hardness hard = (hardness)(trial / 16 % 3);
+        const int64_t outer = shapes[trial / 48][0], length = shapes[trial / 48][1], inner = shapes[trial / 48][2];
+        const int64_t size = cg_size_of(type), words = cg_record_words(kind), results = outer * inner;
+        const char *data = random_values(&counter, type, results * length, hard);
+        const cg_axis_args args = {kind,
+                                   type,
+                                   outer,
+                                   length,
+                                   inner,
+                                   upload(data, results * length * size),
+                                   zeros_on_device(results * words * 8)};
+        cg_run_axis(&device, CG_MAIN, &args);
+        const double *records = download(args.records, results * words * 8);
+        for (int64_t i = 0; i < results; i++) {
+            cg_stats expected = {0};
+            cg_stats_add(&expected, data + (i / inner * length * inner + i % inner) * size, type, length, inner, true);
+            check_record(records + i * words, kind, &expected, hard != TAME);
+        }
+    }
+}
+
+static int64_t pitch_of(cgdist_dtype type, int64_t columns) {
+    return cg_round_up(columns, CG_ROW_ALIGN / cg_size_of(type));
+}
+
+/* The padding is all ones, which is NaN, so it shows if a kernel lets it in. */
+static void *upload_matrix(const char *values, cgdist_dtype type, int64_t rows, int64_t columns) {
+    const int64_t bytes = columns * cg_size_of(type), pitch = pitch_of(type, columns) * cg_size_of(type);
+    char *padded = memset(on_host(rows * pitch), 0xff, (size_t)(rows * pitch));
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(padded + row * pitch, values + row * bytes, (size_t)bytes);
+    return upload(padded, rows * pitch);
+}
+
+TEST(matmul_is_a_chain_of_fused_operations) {
+    const int64_t shapes[][3] = {{1, 1, 1}, {5, 3, 7}, {1, 67, 35}, {33, 1, 290}, {131, 135, 37}, {17, 261, 519}};
+    const cgdist_dtype factor_types[] = {CGDIST_F32, CGDIST_F64, CGDIST_I64};
+    uint64_t counter = 5;
+    for (int trial = 0; trial < 18 * CG_COUNT(shapes); trial++, end_trial()) {
+        const cgdist_dtype type = factor_types[trial % 3];
+        const hardness kind = (hardness)(trial / 3 % 3);
+        const int64_t m = shapes[trial / 18][0], n = shapes[trial / 18][1], k = shapes[trial / 18][2];
+        const int64_t size = cg_size_of(type), pitch = pitch_of(type, n);
+        const void *a = random_values(&counter, type, m * k, kind), *b = random_values(&counter, type, k * n, kind);
+        char *c = random_values(&counter, type, m * n, TAME);
+        const cg_matmul_args args = {type,
+                                     m,
+                                     n,
+                                     k,
+                                     pitch_of(type, k),
+                                     pitch,
+                                     pitch,
+                                     upload_matrix(a, type, m, k),
+                                     upload_matrix(b, type, k, n),
+                                     upload_matrix(c, type, m, n),
+                                     .accumulate = trial / 9 % 2,
+                                     .overflow = zeros_on_device(8)};
+        cg_run_matmul(&device, CG_MAIN, &args);
+        const bool fits = cg_serial_multiply(&(cg_serial_product){type, m, n, k, a, b, .c = c}, !args.accumulate);
+        const char *actual = download(args.c, m * pitch * size);
+        assert_int_equal(*(uint64_t *)download(args.overflow, 8), !fits);
+        for (int64_t row = 0; fits && row < m; row++)
+            assert_same_values(actual + row * pitch * size, c + row * n * size, type, n, trial);
+    }
+}
+
+int main(int argc, char **argv) {
+    open_device(argc, argv);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(copy_and_zero_touch_only_their_bytes),
+                                       cmocka_unit_test(arithmetic_rounds_once_and_finds_the_first_overflow),
+                                       cmocka_unit_test(compare_gives_distances_and_adds_to_the_count),
+                                       cmocka_unit_test(reduce_is_exact_and_adds_to_what_it_had),
+                                       cmocka_unit_test(axis_records_are_exact_or_spoilt),
+                                       cmocka_unit_test(matmul_is_a_chain_of_fused_operations)};
+    return close_device(cmocka_run_group_tests(tests, NULL, NULL));
+}
