@@ -22,6 +22,11 @@ void cg_run_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, co
         device->backend->cells(device, stream, kernel, cells);
 }
 
+void cg_run_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items) {
+    if (cg_ok(device->error) && items->begin < items->end)
+        device->backend->items(device, stream, kernel, items);
+}
+
 void cg_record(cg_device *device, cg_stream stream, int event) {
     if (cg_ok(device->error))
         device->backend->record(device, stream, event);

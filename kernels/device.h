@@ -9,6 +9,7 @@
 #include "base/box.h"
 #include "kernels/args/cell_kernels.h"
 #include "kernels/args/elementwise.h"
+#include "kernels/args/item_kernels.h"
 #include "kernels/args/matmul.h"
 #include "kernels/args/memory.h"
 #include "kernels/args/reduce.h"
@@ -25,10 +26,10 @@ typedef enum { CG_NO_MPI, CG_CUDA_MPI, CG_ANY_MPI } cg_readers;
 /* Drivers number their own events from CG_EVENT_FREE. */
 enum { CG_EVENT_SYNC, CG_EVENT_FREE, CG_EVENTS = 16 };
 
-/* The kernels that each back end writes for itself; args/cell_kernels.h lists those that are written once for all.
- * Kernel NAME is run by cg_run_NAME with a cg_NAME_args. Pointers in those are device addresses from the start of an
- * allocation, unless noted, and no kernel of this list is called with nothing to do. */
-#define CG_KERNELS(X) X(copy) X(zero) X(arithmetic) X(compare) X(reduce) X(axis) X(matmul) X(sweep) X(plain_sum)
+/* The kernels that each back end writes for itself; args/cell_kernels.h and args/item_kernels.h list those that are
+ * written once for all. Kernel NAME is run by cg_run_NAME with a cg_NAME_args. Pointers in those are device addresses
+ * from the start of an allocation, unless noted, and no kernel of this list is called with nothing to do. */
+#define CG_KERNELS(X) X(copy) X(zero) X(arithmetic) X(compare) X(reduce) X(axis) X(matmul) X(sweep) X(plain_sum) X(scan)
 
 typedef struct cg_device cg_device;
 
@@ -55,6 +56,8 @@ typedef struct {
     void (*load_solvers)(cg_device *device);
     /* Runs a per-cell kernel; `cells` is the first member of its arguments, and is not empty. */
     void (*cells)(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
+    /* The same for a per-item kernel. */
+    void (*items)(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define CG_MEMBER(name) void (*name)(cg_device * device, cg_stream stream, const cg_##name##_args *args);
     CG_KERNELS(CG_MEMBER)
@@ -102,6 +105,15 @@ void cg_run_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, co
         cg_run_cells(device, stream, CG_CELLS_##name, &args->cells);                                      \
     }
 CG_CELL_KERNELS(CG_WRAPPER, CG_WRAPPER)
+#undef CG_WRAPPER
+
+void cg_run_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items);
+
+#define CG_WRAPPER(name)                                                                                  \
+    static inline void cg_run_##name(cg_device *device, cg_stream stream, const cg_##name##_args *args) { \
+        cg_run_items(device, stream, CG_ITEMS_##name, &args->items);                                      \
+    }
+CG_ITEM_KERNELS(CG_WRAPPER)
 #undef CG_WRAPPER
 
 void cg_record(cg_device *device, cg_stream stream, int event);

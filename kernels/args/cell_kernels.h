@@ -2,23 +2,21 @@
 #ifndef CG_ARGS_CELL_KERNELS_H
 #define CG_ARGS_CELL_KERNELS_H
 
-#include "kernels/args/multigrid.h"
+#include "kernels/args/coarsen.h"
 #include "kernels/args/operator.h"
 
 /* MAP(name, traits) and SUM(name, traits, number of totals) */
-#define CG_CELL_KERNELS(MAP, SUM)                                             \
-    MAP(relax, CG_FOR_STORED | CG_FOR_F32)                                    \
-    MAP(residual, CG_FOR_PLAIN)                                               \
-    SUM(residual_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)           \
-    SUM(flat_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)               \
-    SUM(dot, CG_FOR_PLAIN | CG_FOR_F32 | CG_POINTWISE, 1)                     \
-    SUM(flux, CG_FOR_PLAIN | CG_FOR_F32 | CG_SELDOM, 1)                       \
-    MAP(coarsen, CG_FOR_PLAIN | CG_FOR_STORED | CG_SELDOM | CG_ON_OTHER_GRID) \
-    MAP(restrict, CG_FOR_PLAIN | CG_FOR_STORED | CG_ON_OTHER_GRID)            \
-    MAP(prolong, CG_FOR_PLAIN | CG_FOR_STORED)                                \
-    MAP(direction, CG_FOR_PLAIN | CG_POINTWISE)                               \
-    SUM(apply, CG_FOR_PLAIN, 1)                                               \
-    SUM(advance, CG_FOR_PLAIN, 1)
+#define CG_CELL_KERNELS(MAP, SUM)                                   \
+    MAP(relax, CG_FOR_F32)                                          \
+    MAP(residual, CG_FOR_PLAIN)                                     \
+    SUM(residual_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1) \
+    SUM(flat_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)     \
+    SUM(dot, CG_FOR_PLAIN | CG_FOR_F32 | CG_POINTWISE, 1)           \
+    SUM(flux, CG_FOR_PLAIN | CG_FOR_F32 | CG_SELDOM, 1)             \
+    MAP(largest_diagonal, CG_FOR_PLAIN)                             \
+    MAP(fill_stencil, CG_FOR_PLAIN)                                 \
+    SUM(defect, CG_FOR_PLAIN, CG_DEFECT_TOTALS)                     \
+    SUM(products, CG_POINTWISE, CG_PRODUCTS)
 
 #define CG_ENUMERATOR(name, ...) CG_CELLS_##name,
 typedef enum { CG_CELL_KERNELS(CG_ENUMERATOR, CG_ENUMERATOR) } cg_cell_kernel;

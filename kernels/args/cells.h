@@ -28,19 +28,16 @@ typedef struct {
     cg_operator op;
     cgdist_dtype type; /* of the fields that a kernel takes as void; the others' is in their declaration */
     cg_total *totals;  /* a sum adds to these */
-    cg_grid other;     /* with CG_ON_OTHER_GRID: the grid that the cells belong to, in place of op's */
 } cg_cells;
 
 /* A kernel's traits say which variants of it are worth compiling. Each has code for CG_GENERAL, which is also what a
  * form without code of its own gets; so a kernel that looks at the operator must list every form that it is given. */
 enum {
-    CG_FOR_PLAIN = 1,     /* has code for CG_PLAIN */
-    CG_FOR_STORED = 2,    /* has code for CG_STORED, whose fields are f64 */
-    CG_FOR_F32 = 4,       /* `type` may be f32 as well as f64 */
-    CG_POINTWISE = 8,     /* never asks whether its cell lies on a face */
-    CG_SELDOM = 16,       /* runs too seldom to need a variant for the cells that lie on no face */
-    CG_FREE_ONLY = 32,    /* a sum that does nothing in a cell that is not free, and stores nothing */
-    CG_ON_OTHER_GRID = 64 /* runs over the cells of `other` */
+    CG_FOR_PLAIN = 1, /* has code for CG_PLAIN */
+    CG_FOR_F32 = 2,   /* `type` may be f32 as well as f64 */
+    CG_POINTWISE = 4, /* never asks whether its cell lies on a face */
+    CG_SELDOM = 8,    /* runs too seldom to need a variant for the cells that lie on no face */
+    CG_FREE_ONLY = 16 /* a sum that does nothing in a cell that is not free, and stores nothing */
 };
 
 #endif

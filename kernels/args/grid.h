@@ -13,13 +13,14 @@ typedef struct {
     int halo;
 } cg_grid;
 
+enum { CG_QUAD_CELLS = 4 }; /* a pitch is a multiple of these too */
+
 enum { CG_EVERY_CELL = -1 }; /* in place of a colour: 0 is the cells whose index sum is even, 1 the others */
 
 /* The operator -div(k grad), multiplied through by (first spacing)^2 / (cell volume). */
 typedef enum {
-    CG_PLAIN,   /* nodes, k = 1, equal spacing, a fixed outer layer and nothing else */
-    CG_GENERAL, /* from k, the states and the faces */
-    CG_STORED   /* a coarse level: from links and grounds */
+    CG_PLAIN,  /* nodes, k = 1, equal spacing, a fixed outer layer and nothing else */
+    CG_GENERAL /* from k, the states and the faces */
 } cg_form;
 typedef enum { CG_FREE, CG_FIXED, CG_WALL, CG_INERT } cg_state; /* a wall is a node on a Dirichlet face */
 
@@ -38,9 +39,6 @@ typedef struct {
     cg_face face[3][2];
     const double *k; /* NULL is 1 */
     const uint8_t *state;
-    double *link[3];   /* to the next cell along each axis */
-    double *anchor[3]; /* to fixed values along each axis */
-    double *ground;    /* the sum of the anchors */
 } cg_operator;
 
 #endif

@@ -13,10 +13,9 @@ typedef struct {
 /* to = from + omega * residual / diagonal in the free cells of a colour, and `from` elsewhere. Not for CG_PLAIN. */
 typedef struct {
     cg_cells cells;
-    const void *from; /* NULL is all zeros */
+    const void *from;
     void *to;
     cg_rhs source;
-    bool correction; /* the boundary values are 0, and the source is a residual */
     double omega;
     int colour; /* or CG_EVERY_CELL */
 } cg_relax_args;

@@ -154,6 +154,8 @@ const cg_backend *cg_cpu_backend(void) {
         .matmul = matmul,
         .sweep = sweep,
         .cells = cg_cpu_cells,
+        .items = cg_cpu_items,
+        .scan = cg_cpu_scan,
         .plain_sum = plain_sum,
     };
     return &backend;

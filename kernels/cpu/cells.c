@@ -12,21 +12,18 @@ typedef struct {
 /* What each cell of a segment adds to one total, with room for zeros up to a whole number of lanes. */
 typedef double term_list[CG_SEGMENT + CG_LANES];
 
-CG_INLINE cg_cell cell_of(int traits, const cg_cells *cells, segment s, int k, bool inner) {
-    cg_cell cell = cg_cell_at(cg_grid_of(traits, cells), s.i, s.j, s.first + k);
+CG_INLINE cg_cell cell_of(const cg_cells *cells, segment s, int k, bool inner) {
+    cg_cell cell = cg_cell_at(&cells->op.grid, s.i, s.j, s.first + k);
     cell.inner = inner;
     return cell;
 }
 
-/* Narrows *begin..*end-1 to the cells that the variant without tests for faces may take. A sweep from zeros has no
- * such variant. */
-CG_INLINE void find_inner(cg_cell_kernel kernel, int traits, const cg_cells *cells, segment s, int *begin, int *end) {
+/* Narrows *begin..*end-1 to the cells that the variant without tests for faces may take. */
+CG_INLINE void find_inner(int traits, const cg_cells *cells, segment s, int *begin, int *end) {
     if (traits & CG_POINTWISE)
         return;
-    const bool inner =
-        cg_line_is_inner(traits, cells, s.i, s.j) && (kernel != CG_CELLS_relax || ((const cg_relax_args *)cells)->from);
-    *begin = inner ? s.first == 0 : s.length;
-    *end = (int)cg_clamp(cg_grid_of(traits, cells)->n[2] - 1 - s.first, *begin, s.length);
+    *begin = cg_line_is_inner(traits, cells, s.i, s.j) ? s.first == 0 : s.length;
+    *end = (int)cg_clamp(cells->op.grid.n[2] - 1 - s.first, *begin, s.length);
 }
 
 /* A half-sweep copies a run of cells whole, and then visits only those of its colour, from *begin on. Gives whether
@@ -35,7 +32,6 @@ CG_INLINE bool skips_a_colour(cg_cell_kernel kernel, const cg_cells *cells, segm
     if (kernel != CG_CELLS_relax)
         return false;
     const cg_relax_args *a = (const cg_relax_args *)cells;
-    CG_PRESENT(a->from);
     if (a->colour == CG_EVERY_CELL)
         return false;
     const int64_t size = cg_size_of(cells->type),
@@ -72,20 +68,20 @@ static void add_segment(cg_total *total, term_list terms, int length) {
                                 term_list *terms) {                                                            \
         if (skips_a_colour(CG_CELLS_##name, &a->cells, s, &begin, end))                                        \
             for (int k = begin; k < end; k += 2)                                                               \
-                name##_at(a, form, cell_of(traits, &a->cells, s, k, true), terms, k);                          \
+                name##_at(a, form, cell_of(&a->cells, s, k, true), terms, k);                                  \
         else                                                                                                   \
             for (int k = begin; k < end; k++)                                                                  \
-                name##_at(a, form, cell_of(traits, &a->cells, s, k, true), terms, k);                          \
+                name##_at(a, form, cell_of(&a->cells, s, k, true), terms, k);                                  \
     }                                                                                                          \
     CG_INLINE void name##_in_form(const cg_##name##_args *shared, cg_form form, segment s, term_list *terms) { \
         int begin = 0, end = s.length;                                                                         \
-        find_inner(CG_CELLS_##name, traits, &shared->cells, s, &begin, &end);                                  \
+        find_inner(traits, &shared->cells, s, &begin, &end);                                                   \
         for (int k = begin ? 0 : end; k < s.length; k = k + 1 == begin ? end : k + 1)                          \
-            name##_at(shared, form, cell_of(traits, &shared->cells, s, k, false), terms, k);                   \
+            name##_at(shared, form, cell_of(&shared->cells, s, k, false), terms, k);                           \
         if (begin == end)                                                                                      \
             return;                                                                                            \
         cg_##name##_args a = *shared;                                                                          \
-        if ((traits)&CG_FOR_F32 && form != CG_STORED && a.cells.type == CGDIST_F32) {                          \
+        if ((traits)&CG_FOR_F32 && a.cells.type == CGDIST_F32) {                                               \
             a.cells.type = CGDIST_F32;                                                                         \
             name##_inner(&a, form, s, begin, end, terms);                                                      \
         } else if (a.cells.op.grid.dims == 2) {                                                                \
@@ -100,8 +96,6 @@ static void add_segment(cg_total *total, term_list terms, int length) {
         const cg_##name##_args *a = (const cg_##name##_args *)cells;                                           \
         if ((traits)&CG_FOR_PLAIN && cells->op.form == CG_PLAIN)                                               \
             name##_in_form(a, CG_PLAIN, s, terms);                                                             \
-        else if ((traits)&CG_FOR_STORED && cells->op.form == CG_STORED)                                        \
-            name##_in_form(a, CG_STORED, s, terms);                                                            \
         else                                                                                                   \
             name##_in_form(a, CG_GENERAL, s, terms);                                                           \
     }
@@ -114,7 +108,7 @@ static void add_segment(cg_total *total, term_list terms, int length) {
     DEFINE_SEGMENT(name, traits)
 
 #define DEFINE_SUM(name, traits, totals)                                                                       \
-    _Static_assert((totals) <= MOST_TOTALS, "too many totals");                                                \
+    _Static_assert((int)(totals) <= MOST_TOTALS, "too many totals");                                           \
     CG_INLINE void name##_at(const cg_##name##_args *a, cg_form form, cg_cell cell, term_list *terms, int k) { \
         double own[totals] = {0};                                                                              \
         cg_##name##_cell(a, form, &cell, own);                                                                 \

@@ -34,6 +34,8 @@ CG_DECLARE_ISA(avx512)
 void cg_cpu_compare(cg_device *device, cg_stream stream, const cg_compare_args *a);
 void cg_cpu_axis(cg_device *device, cg_stream stream, const cg_axis_args *a);
 void cg_cpu_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
+void cg_cpu_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items);
+void cg_cpu_scan(cg_device *device, cg_stream stream, const cg_scan_args *a);
 void cg_cpu_blas_matmul(cg_device *device, const cg_matmul_args *a);
 
 /* How many threads are worth starting for so many simple operations. */

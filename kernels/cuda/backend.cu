@@ -146,6 +146,7 @@ cg_backend table() {
     backend.range = range;
     backend.load_solvers = load_solvers;
     backend.cells = cells;
+    backend.items = items;
 #define CG_ENTRY(name) backend.name = name;
     CG_KERNELS(CG_ENTRY)
     return backend;

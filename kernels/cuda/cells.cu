@@ -52,7 +52,7 @@ __device__ __forceinline__ void line_index(const cg_cells &cells, unsigned line,
 
 template <class K, cg_form FORM>
 __device__ __forceinline__ auto run_at(const typename K::Args &a, int64_t i, int64_t j, int64_t k, bool inner) {
-    cg_cell cell = cg_cell_at(cg_grid_of(K::traits, &a.cells), i, j, k);
+    cg_cell cell = cg_cell_at(&a.cells.op.grid, i, j, k);
     cell.inner = inner;
     return K::run(a, FORM, cell);
 }
@@ -60,8 +60,7 @@ __device__ __forceinline__ auto run_at(const typename K::Args &a, int64_t i, int
 // A warp whose cells all lie on no face runs code without the tests for one.
 template <class K, cg_form FORM>
 __device__ __forceinline__ auto run_in_warp(const typename K::Args &a, int64_t i, int64_t j, int64_t k) {
-    const bool inner =
-        cg_line_is_inner(K::traits, &a.cells, i, j) && k > 0 && k < cg_grid_of(K::traits, &a.cells)->n[2] - 1;
+    const bool inner = cg_line_is_inner(K::traits, &a.cells, i, j) && k > 0 && k < a.cells.op.grid.n[2] - 1;
     if (!__all_sync(__activemask(), inner))
         return run_at<K, FORM>(a, i, j, k, false);
     return run_at<K, FORM>(a, i, j, k, true);
@@ -101,7 +100,7 @@ __device__ __forceinline__ auto lane_sum(const typename K::Args &a, int64_t i, i
     if constexpr (FORM == CG_PLAIN && (K::traits & CG_FREE_ONLY) != 0) {
         if (cg_line_is_inner(K::traits, &a.cells, i, j)) {
             const int begin = first + lane == 0 ? CG_LANES : lane,
-                      end = int(cg_min(length, cg_grid_of(K::traits, &a.cells)->n[2] - 1 - first));
+                      end = int(cg_min(length, a.cells.op.grid.n[2] - 1 - first));
             return K::traits & CG_FOR_F32 && a.cells.type == CGDIST_F32
                        ? plain_lane<K, CGDIST_F32, DIMS>(a, i, j, first, begin, end)
                        : plain_lane<K, CGDIST_F64, DIMS>(a, i, j, first, begin, end);
@@ -171,9 +170,6 @@ template <class K, int DIMS> auto variant_for(cg_form form) {
     if constexpr ((K::traits & CG_FOR_PLAIN) != 0)
         if (form == CG_PLAIN)
             return variant<K, CG_PLAIN, DIMS>();
-    if constexpr ((K::traits & CG_FOR_STORED) != 0)
-        if (form == CG_STORED)
-            return variant<K, CG_STORED, DIMS>();
     return variant<K, CG_GENERAL, DIMS>();
 }
 
@@ -199,9 +195,10 @@ template <class K> void start(cg_device *device, cg_stream stream, const cg_cell
 
 } // namespace
 
-// CUDA loads a file's code at the first use of any of it, and this file has most of the solvers'.
+// CUDA loads a file's code at the first use of any of it, and the solvers' is in this one and in items.cu.
 void load_solvers(cg_device *device) {
     resident_blocks(device, variant<residual_norm_cells, CG_PLAIN, 2>(), threads, 0);
+    load_items(device);
 }
 
 void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells) {

@@ -21,7 +21,7 @@ struct Gpu {
     int mma_in_order = -1;                // whether the f64 matrix unit rounds as an FMA chain does; -1 until tried
     std::set<void *> registered;          // host memory that we took and then pinned
     void *blas = nullptr;
-    void *scratch = nullptr; // for the plain sum
+    void *scratch = nullptr; // for CUB
     size_t scratch_bytes = 0;
     bool in_range = false;
     bool starts_early = false; // the card and the code that it runs are of compute capability 9.0 or later
@@ -151,6 +151,8 @@ CG_KERNELS(CG_DECLARE)
 void *allocate(cg_device *device, cg_space space, int64_t bytes);
 void release(cg_device *device, cg_space space, void *memory);
 void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
+void items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items);
+void load_items(cg_device *device);
 void load_solvers(cg_device *device);
 int sweep_depth(cg_device *device, const cg_sweep_args *args);
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args);

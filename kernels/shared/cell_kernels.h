@@ -4,7 +4,8 @@
 
 #include "kernels/args/cell_kernels.h"
 #include "kernels/shared/flux.h"
-#include "kernels/shared/multigrid.h"
+#include "kernels/shared/multigrid/problem.h"
+#include "kernels/shared/multigrid/quads.h"
 #include "kernels/shared/relax.h"
 #include "kernels/shared/residual.h"
 

@@ -5,21 +5,9 @@
 #include "kernels/args/operator.h"
 #include "kernels/shared/stencil.h"
 
-/* Tells the CPU's compiler that a field is there, which takes cg_field's test out of its loops. */
-#ifdef __CUDACC__
-#define CG_PRESENT(field) ((void)0)
-#else
-#define CG_PRESENT(field) ((field) ? (void)0 : __builtin_unreachable())
-#endif
-
-/* The grid whose cells a kernel runs over. */
-CG_INLINE const cg_grid *cg_grid_of(int traits, const cg_cells *cells) {
-    return traits & CG_ON_OTHER_GRID ? &cells->other : &cells->op.grid;
-}
-
 /* Whether a line has cells that lie on no face, for a kernel that has a variant for those. */
 CG_INLINE bool cg_line_is_inner(int traits, const cg_cells *cells, int64_t i, int64_t j) {
-    const int64_t *n = cg_grid_of(traits, cells)->n;
+    const int64_t *n = cells->op.grid.n;
     return !(traits & CG_SELDOM) && i > 0 && i < n[0] - 1 && (cells->op.grid.dims == 2 || (j > 0 && j < n[1] - 1));
 }
 
@@ -29,11 +17,11 @@ CG_INLINE double cg_rhs_at(const cg_rhs *source, cgdist_dtype type, int64_t at) 
 
 /* As cg_balance_of, with zeros for a cell that is not free. */
 CG_INLINE cg_balance cg_free_balance(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
-                                     cgdist_dtype type, const cg_rhs *source, bool correction, const double *flat) {
+                                     cgdist_dtype type, const cg_rhs *source, const double *flat) {
     cg_balance none = {0, 0};
     if (cg_state_of(op, form, cell) != CG_FREE)
         return none;
-    return cg_balance_of(op, form, cell, u, type, cg_rhs_at(source, type, cell->at), correction, flat);
+    return cg_balance_of(op, form, cell, u, type, cg_rhs_at(source, type, cell->at), flat);
 }
 
 CG_INLINE double cg_per_diagonal(const cg_operator *op, cg_form form, double x, double diagonal) {

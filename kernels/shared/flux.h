@@ -22,8 +22,7 @@ CG_INLINE void cg_flux_cell(const cg_flux_args *a, cg_form form, const cg_cell *
         int64_t step = cg_step_to(op, cell, axis, side);
         double inflow = 0;
         if (step) {
-            inflow =
-                cg_link(op, form, cell, axis, side, step) * (cg_field(a->u, a->cells.type, cell->at + step) - centre);
+            inflow = cg_link(op, form, cell, axis, step) * (cg_field(a->u, a->cells.type, cell->at + step) - centre);
         } else if (state != CG_FIXED) {
             cg_contact contact = cg_contact_of(op, cell, axis, side);
             inflow = contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;

@@ -16,10 +16,10 @@ CG_INLINE bool cg_on_odd_seam(const cg_operator *op, const cg_cell *cell) {
 
 CG_INLINE void cg_relax_cell(const cg_relax_args *a, cg_form form, const cg_cell *cell) {
     const cg_operator *op = &a->cells.op;
-    const cgdist_dtype type = form == CG_STORED ? CGDIST_F64 : a->cells.type;
+    const cgdist_dtype type = a->cells.type;
     double value = cg_field(a->from, type, cell->at);
     if (a->colour == CG_EVERY_CELL || ((cell->index[0] + cell->index[1] + cell->index[2]) & 1) == a->colour) {
-        cg_balance b = cg_free_balance(op, form, cell, a->from, type, &a->source, a->correction, NULL);
+        cg_balance b = cg_free_balance(op, form, cell, a->from, type, &a->source, NULL);
         double omega = a->omega > 1 && cg_on_odd_seam(op, cell) ? 1 : a->omega;
         value = b.diagonal > 0 ? value + omega * (b.residual / b.diagonal) : value;
     }

@@ -5,19 +5,12 @@
 #include "kernels/shared/cells.h"
 
 CG_INLINE void cg_residual_cell(const cg_residual_args *a, cg_form form, const cg_cell *cell) {
-    CG_PRESENT(a->u);
-    a->r[cell->at] =
-        a->scale * cg_free_balance(&a->cells.op, form, cell, a->u, CGDIST_F64, &a->source, false, NULL).residual;
+    a->r[cell->at] = a->scale * cg_free_balance(&a->cells.op, form, cell, a->u, CGDIST_F64, &a->source, NULL).residual;
 }
 
 CG_INLINE double cg_scaled_square(const cg_cells *cells, cg_form form, const cg_cell *cell, const void *u,
                                   const cg_rhs *source, double scale, const double *flat) {
-#ifdef __CUDA_ARCH__
-    if (form == CG_PLAIN)
-        __builtin_assume(u != NULL); /* so that a lane's loads need not wait for one another */
-#endif
-    CG_PRESENT(u);
-    cg_balance b = cg_free_balance(&cells->op, form, cell, u, cells->type, source, false, flat);
+    cg_balance b = cg_free_balance(&cells->op, form, cell, u, cells->type, source, flat);
     double scaled = scale * cg_per_diagonal(&cells->op, form, b.residual, b.diagonal);
     return scaled * scaled;
 }
@@ -32,8 +25,6 @@ CG_INLINE void cg_flat_norm_cell(const cg_flat_norm_args *a, cg_form form, const
 
 CG_INLINE void cg_dot_cell(const cg_dot_args *a, cg_form form, const cg_cell *cell, double *terms) {
     (void)form;
-    CG_PRESENT(a->x);
-    CG_PRESENT(a->y);
     const cgdist_dtype type = a->cells.type;
     terms[0] = (a->scale * cg_field(a->x, type, cell->at)) * (a->scale * cg_field(a->y, type, cell->at));
 }

@@ -62,11 +62,10 @@ CG_INLINE int cg_wall_owner(const cg_operator *op, const cg_cell *cell) {
     return owner;
 }
 
-/* Stored cells are all free; those that stand for nothing have no links. */
 CG_INLINE cg_state cg_state_of(const cg_operator *op, cg_form form, const cg_cell *cell) {
     if (form == CG_PLAIN)
         return cg_on_any_rim(&op->grid, cell) ? CG_WALL : CG_FREE;
-    return form == CG_GENERAL ? (cg_state)op->state[cell->at] : CG_FREE;
+    return (cg_state)op->state[cell->at];
 }
 
 /* The offset to a neighbour, or 0 where there is none. A slab reaches around the split axis through its halo, unless
@@ -76,7 +75,7 @@ CG_INLINE int64_t cg_step_to(const cg_operator *op, const cg_cell *cell, int axi
     int64_t step = (axis == 0 ? grid->plane : axis == 1 ? grid->pitch : 1) * (side ? 1 : -1);
     if (!cg_at_end(grid, cell, axis, side))
         return step;
-    if (!op->periodic[axis] || grid->n[axis] == 1)
+    if (!op->periodic[axis])
         return 0;
     return axis == 0 && grid->rows < grid->n[0] ? step : step * (1 - grid->n[axis]);
 }
@@ -97,9 +96,7 @@ CG_INLINE double cg_harmonic_mean(double a, double b) {
 }
 
 /* The conductance to the neighbour that lies `step` away. */
-CG_INLINE double cg_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int side, int64_t step) {
-    if (form == CG_STORED)
-        return op->link[axis][side ? cell->at : cell->at + step];
+CG_INLINE double cg_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int64_t step) {
     double link = op->weight[axis] * cg_share(op, cell, axis);
     return form == CG_GENERAL && op->k ? link * cg_harmonic_mean(op->k[cell->at], op->k[cell->at + step]) : link;
 }
@@ -123,9 +120,9 @@ CG_INLINE cg_contact cg_contact_of(const cg_operator *op, const cg_cell *cell, i
     return contact;
 }
 
-/* Fields of the solvers are f32 or f64, and NULL is all zeros. */
+/* Fields of the solvers are f32 or f64. */
 CG_INLINE double cg_field(const void *field, cgdist_dtype type, int64_t at) {
-    return !field ? 0 : type == CGDIST_F32 ? ((const float *)field)[at] : ((const double *)field)[at];
+    return type == CGDIST_F32 ? ((const float *)field)[at] : ((const double *)field)[at];
 }
 
 typedef struct {
@@ -137,19 +134,15 @@ CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const c
                                     int64_t step) {
     if (form == CG_PLAIN)
         return cell->index[axis] != (side ? op->grid.n[axis] - 2 : 1);
-    return form == CG_STORED || op->state[cell->at + step] == CG_FREE;
+    return op->state[cell->at + step] == CG_FREE;
 }
 
 /* The net flow into a free cell, and its total conductance. Flows are taken from differences, so that a constant
  * added to the whole field costs no accuracy. With `flat`, all free cells hold that value in place of u's. */
 CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
-                                   cgdist_dtype type, double source, bool correction, const double *flat) {
+                                   cgdist_dtype type, double source, const double *flat) {
     double centre = flat ? *flat : cg_field(u, type, cell->at);
-    cg_balance b = {form == CG_GENERAL && !correction ? source * cg_share(op, cell, -1) : source, 0};
-    if (form == CG_STORED) {
-        b.diagonal = op->ground[cell->at];
-        b.residual -= b.diagonal * centre;
-    }
+    cg_balance b = {form == CG_GENERAL ? source * cg_share(op, cell, -1) : source, 0};
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         int axis = f / 2, side = f % 2;
@@ -161,14 +154,13 @@ CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg
                                               (side ? 1 : -1)
                                         : cg_step_to(op, cell, axis, side);
         if (form == CG_PLAIN || step) {
-            double link = form == CG_PLAIN ? 1 : cg_link(op, form, cell, axis, side, step);
+            double link = form == CG_PLAIN ? 1 : cg_link(op, form, cell, axis, step);
             bool level = flat && cg_neighbour_is_free(op, form, cell, axis, side, step);
             b.residual += link * ((level ? centre : cg_field(u, type, cell->at + step)) - centre);
             b.diagonal += link;
-        } else if (form == CG_GENERAL) {
+        } else {
             cg_contact contact = cg_contact_of(op, cell, axis, side);
-            b.residual += correction ? -(contact.conductance * centre)
-                                     : contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
+            b.residual += contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
             b.diagonal += contact.conductance;
         }
     }

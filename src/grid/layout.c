@@ -2,7 +2,7 @@
 
 void cg_grid_layout(cg_grid *grid, cgdist_dtype type, int64_t first, int64_t rows, int halo) {
     const int64_t bytes = grid->n[2] * cg_size_of(type) >= CG_KIB ? 128 : CG_ROW_ALIGN;
-    grid->pitch = cg_round_up(grid->n[2], bytes / cg_size_of(type));
+    grid->pitch = cg_round_up(grid->n[2], cg_max(bytes / cg_size_of(type), CG_QUAD_CELLS));
     grid->plane = grid->pitch * grid->n[1];
     grid->first = first;
     grid->rows = rows;

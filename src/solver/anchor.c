@@ -112,7 +112,7 @@ bool cg_system_anchor(cg_system *sys) {
         for (int64_t c = r->first[piece]; sys->anchored && anchors[piece] == 0 && c < r->first[piece + 1]; c++)
             v.state[r->cells[c]] = CG_INERT;
     }
-    upload(sys, sys->domain.op.state, v.state, 1, 2);
+    upload(sys, sys->domain.op.state, v.state, 1, 1);
     return cg_agree(job->team);
 }
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { FORMAT = 1, COUNTERS = CG_SAVED_COUNTERS, SCALARS = CG_SAVED_SCALARS };
+enum { NEWEST_FORMAT = 2, COUNTERS = CG_SAVED_COUNTERS, SCALARS = CG_SAVED_SCALARS };
 static const char dataset_name[] = "/state";
 
 static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
@@ -51,25 +51,54 @@ static cg_box state_shape(const cg_system *sys, int fields) {
     return cg_box_of(4, (const int64_t[]){fields, n[0], n[1], n[2]});
 }
 
+/* Format 1 holds u, r and p of conjugate gradients with another cycle, which can only start afresh from u. */
+static cg_saved_state state_in_format(const cg_saved_state *state, long double format) {
+    if (format == state->format)
+        return *state;
+    return (cg_saved_state){1,
+                            3,
+                            {state->fields[0]},
+                            {[CG_SAVED_ITERATION] = state->counters[CG_SAVED_ITERATION]},
+                            {[CG_SAVED_REFERENCE] = state->scalars[CG_SAVED_REFERENCE]}};
+}
+
+/* Between a tile of a field and `stored`, by way of `own`, which holds it in the field's type. */
+static void move_tile(const cg_system *sys, void *field, cgdist_dtype type, const cg_box *tile, void *own, void *stored,
+                      bool saving) {
+    cg_device *device = sys->job->device;
+    const cg_box frame = cg_grid_frame(&sys->domain.op.grid);
+    const int64_t converted = type != sys->domain.type && cg_ok(device->error) ? cg_box_size(tile) : 0;
+    own = converted ? own : stored;
+    for (int64_t i = 0; !saving && i < converted; i++)
+        cg_set_real(own, type, i, cg_get_real(stored, sys->domain.type, i));
+    if (saving)
+        cg_copy_box(device, tile, own, tile, field, &frame, cg_size_of(type));
+    else
+        cg_copy_box(device, tile, field, &frame, own, tile, cg_size_of(type));
+    cg_sync_stream(device, CG_MAIN);
+    for (int64_t i = 0; saving && i < converted; i++)
+        cg_set_real(stored, sys->domain.type, i, cg_get_real(own, type, i));
+}
+
 /* Moves all fields to an output or from a dataset, and gives their checksum, which also covers the progress. */
 static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg_output *output, cg_dataset *dataset,
                            const int64_t *counters, const double *scalars) {
     cg_job *job = sys->job;
     const cgdist_dtype type = sys->domain.type;
-    const cg_box frame = cg_grid_frame(&sys->domain.op.grid);
-    const cg_plan plan = cg_system_tiles(sys, 16);
+    const cg_plan plan = cg_system_tiles(sys, 24);
     const cg_mark mark = cg_job_mark(job);
     void *values = cg_job_pinned(job, plan.tile_size * cg_size_of(type));
+    void *own = cg_job_pinned(job, plan.tile_size * cg_size_of(CGDIST_F32));
     const int count = state->field_count;
     const cg_box whole = state_shape(sys, count);
     uint64_t hash = 0;
     for (int64_t step = 0; step < count * plan.steps && cg_agree(job->team); step++) {
         const cg_box tile = cg_tile_at(&plan.tiling, step / count), part = in_state(&tile, (int)(step % count));
-        if (output)
-            cg_copy_box(job->device, &tile, values, &tile, *state->fields[step % count], &frame, cg_size_of(type));
-        else if (cg_dataset_read(dataset, &part, type, values, job->device->threads, job->error))
-            cg_copy_box(job->device, &tile, *state->fields[step % count], &frame, values, &tile, cg_size_of(type));
-        cg_sync_stream(job->device, CG_MAIN);
+        const int field = (int)(step % count);
+        if (!output)
+            cg_dataset_read(dataset, &part, type, values, job->device->threads, job->error);
+        if (field < CG_SAVED_FIELDS && state->fields[field].values)
+            move_tile(sys, *state->fields[field].values, state->fields[field].type, &tile, own, values, output);
         if (output)
             cg_output_put(output, 0, &part, values);
         const int64_t lines = cg_ok(job->error) ? tile.count[0] * tile.count[1] : 0;
@@ -91,7 +120,7 @@ static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg
 void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     cg_job *job = sys->job;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
-    const int64_t format = FORMAT, fingerprint = fingerprint_of(sys);
+    const int64_t format = state->format, fingerprint = fingerprint_of(sys);
     int64_t counters[COUNTERS];
     double scalars[SCALARS];
     for (int i = 0; i < COUNTERS; i++)
@@ -108,7 +137,7 @@ void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     const cg_output_dataset dataset = {.name = dataset_name,
                                        .whole = state_shape(sys, state->field_count),
                                        .type = sys->domain.type,
-                                       .tile_size = cg_system_tiles(sys, 16).tile_size,
+                                       .tile_size = cg_system_tiles(sys, 24).tile_size,
                                        .attributes = attributes,
                                        .attribute_count = CG_COUNT(attributes),
                                        .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
@@ -125,16 +154,15 @@ void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     cg_job_phase(job, before);
 }
 
-/* Reads the attributes, and says what is wrong with them, if anything. */
-static const char *read_header(const cg_system *sys, const cg_saved_state *state, const cg_dataset *d,
-                               int64_t *counters, double *scalars, int64_t *checksum) {
+/* Reads the attributes, narrows the state to what the file holds, and says what is wrong, if anything. */
+static const char *read_header(const cg_system *sys, cg_saved_state *state, const cg_dataset *d, int64_t *counters,
+                               double *scalars, int64_t *checksum) {
     long double format, fingerprint, sum, stored_counters[COUNTERS], stored_scalars[SCALARS];
-    const cg_box whole = state_shape(sys, state->field_count);
     if (!cg_dataset_numbers(d, "cgdist_checkpoint_format", &format, 1))
         return "is not a cgdist checkpoint";
-    if (format > FORMAT)
+    if (format > NEWEST_FORMAT)
         return "has a newer format than this cgdist reads";
-    if (format != FORMAT || !cg_dataset_numbers(d, "fingerprint", &fingerprint, 1) ||
+    if ((format != 1 && format != NEWEST_FORMAT) || !cg_dataset_numbers(d, "fingerprint", &fingerprint, 1) ||
         !cg_dataset_numbers(d, "checksum", &sum, 1) || !cg_dataset_numbers(d, "counters", stored_counters, COUNTERS) ||
         !cg_dataset_numbers(d, "scalars", stored_scalars, SCALARS) ||
         !(fabsl(sum) <= INT64_MAX && fabsl(stored_counters[0]) < 0x1p62 && fabsl(stored_counters[1]) < 0x1p62))
@@ -146,6 +174,8 @@ static const char *read_header(const cg_system *sys, const cg_saved_state *state
     for (int i = 0; i < COUNTERS; i++)
         counters[i] = (int64_t)stored_counters[i];
     *checksum = (int64_t)sum;
+    *state = state_in_format(state, format);
+    const cg_box whole = state_shape(sys, state->field_count);
     return cg_box_same_shape(&whole, &d->whole) && d->decoding.kind == cg_kind_of(sys->domain.type) ? NULL
                                                                                                     : "is damaged";
 }
@@ -156,13 +186,14 @@ static void refuse(const cg_system *sys, const char *problem, const char *detail
             sys->description->options.checkpoint, problem, detail);
 }
 
-bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *state) {
+bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *places) {
     cg_job *job = sys->job;
     if (!sys->description->options.checkpoint ||
         !cg_combined(job->team, CG_MOST,
                      job->team->rank == 0 && access(sys->description->options.checkpoint, F_OK) == 0))
         return false;
     const cg_phase before = cg_job_phase(job, CG_READ);
+    cg_saved_state held = *places, *state = &held;
     cg_error opening = {0};
     int64_t counters[COUNTERS] = {0}, checksum = 0;
     double scalars[SCALARS] = {0};

@@ -7,14 +7,18 @@
 #include "solver/system.h"
 
 /* The places of the numbers in the format. */
-enum { CG_SAVED_ITERATION, CG_SAVED_WINDOW_AT, CG_SAVED_COUNTERS };
-enum { CG_SAVED_REFERENCE, CG_SAVED_WINDOW_NORM, CG_SAVED_RHO, CG_SAVED_UNIT, CG_SAVED_RESTART_NORM, CG_SAVED_SCALARS };
-enum { CG_SAVED_FIELDS = 3 };
+enum { CG_SAVED_ITERATION, CG_SAVED_MARKED_AT, CG_SAVED_COUNTERS };
+enum { CG_SAVED_REFERENCE, CG_SAVED_NORM_MARK, CG_SAVED_SUM_MARK, CG_SAVED_UNIT, CG_SAVED_SCALARS = 5 };
+enum { CG_SAVED_FIELDS = 2 };
 
 /* Where an iteration keeps all that it needs to go on; it is borrowed. A number with no place is saved as 0. */
 typedef struct {
+    int format; /* the oldest that holds it */
     int field_count;
-    void **fields[CG_SAVED_FIELDS]; /* u first */
+    struct {
+        void **values;
+        cgdist_dtype type;     /* it is stored as the system's */
+    } fields[CG_SAVED_FIELDS]; /* u first */
     int64_t *counters[CG_SAVED_COUNTERS];
     double *scalars[CG_SAVED_SCALARS];
 } cg_saved_state;
@@ -23,7 +27,7 @@ typedef struct {
 bool cg_checkpoint_allowed(const cg_description *description, const char *output);
 
 /* Gives whether there was a checkpoint to resume from. Of the fields, only u gets its halos. */
-bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *state);
+bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *places);
 void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state);
 
 /* Not collective. */

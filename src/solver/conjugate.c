@@ -1,63 +1,66 @@
 #include "solver/conjugate.h"
 
-#define RECURRENCE_FLOOR 1e-17 /* of the residual at the restart: below it, the recurrence says nothing true */
+enum { PATIENCE = 20 }; /* iterations in which the residual must halve, unless it is at the rounding floor */
 
-cg_saved_state cg_conjugate_state(cg_conjugate *c, void **u) {
-    return (cg_saved_state){
-        3,
-        {u, &c->r, &c->p},
-        .scalars = {[CG_SAVED_RHO] = &c->rho, [CG_SAVED_UNIT] = &c->unit, [CG_SAVED_RESTART_NORM] = &c->restart_norm}};
+static double unit_near(double norm) {
+    return norm > 0 ? ldexp(1, (int)cg_clamp(ilogb(norm), -1000, 1000)) : 1;
 }
 
-static void restart(cg_conjugate *c, const cg_linear_ops *ops, void *user, double true_norm) {
-    c->restart_norm = true_norm;
-    c->rho = 0;
-    c->unit = true_norm > 0 ? ldexp(1, (int)cg_clamp(ilogb(true_norm), -1000, 1000)) : 1;
-    ops->residual(user, 1 / c->unit, c->r);
+/* Sets the true norm, and gives the sum of the residual's magnitudes. The last iteration's unit serves, unless the
+ * squares leave the range in it. */
+static double measure(cg_conjugate *c, const cg_linear_ops *ops, void *user, cg_stopping *stop) {
+    double totals[CG_DEFECT_TOTALS] = {0};
+    if (c->unit > 0)
+        ops->defect(user, c->unit, totals);
+    if (totals[CG_DEFECT_SQUARES] > 0x1p-60 && totals[CG_DEFECT_SQUARES] < 0x1p60) {
+        stop->norm = c->unit * sqrt(totals[CG_DEFECT_SQUARES]);
+    } else if (cg_stopping_measure(stop)) {
+        c->unit = unit_near(stop->norm);
+        ops->defect(user, c->unit, totals);
+    }
+    return totals[CG_DEFECT_MAGNITUDES];
 }
 
-/* Gives the norm of the recurrence's residual, or 0 if there is no step left to take. */
-static double step(cg_conjugate *c, const cg_linear_ops *ops, void *user) {
-    ops->precondition(user, c->r, &c->z);
-    const double rho = ops->dot(user, c->r, c->z);
-    if (!(rho > 0))
-        return 0;
-    ops->direction(user, c->z, c->rho > 0 ? rho / c->rho : 0, c->p);
-    void *q = c->z; /* which has served */
-    const double curvature = ops->apply(user, c->p, q);
-    if (!(curvature > 0))
-        return 0;
-    c->rho = rho;
-    return c->unit * ops->advance(user, rho / curvature, c->unit, c->p, q, c->r);
+/* The norm is set by the cells that conduct least, and the sum by those that conduct best, so either counts. */
+static bool has_stalled(cg_conjugate *c, const cg_stopping *stop, double sum) {
+    double *const marks[] = {&c->norm_mark, &c->sum_mark};
+    const double now[] = {stop->norm, sum};
+    for (int i = 0; i < 2; i++)
+        if (now[i] > 0 && (*marks[i] == 0 || now[i] < *marks[i] / 2)) {
+            *marks[i] = now[i];
+            c->marked_at = stop->iteration;
+        }
+    return stop->iteration - c->marked_at >= PATIENCE;
+}
+
+/* Minimises the error's energy over z and p; over z alone if p is zero, or too nearly a multiple of z. */
+static void step(const cg_linear_ops *ops, void *user, double unit) {
+    double of[CG_PRODUCTS];
+    ops->precondition(user);
+    ops->products(user, of);
+    const double beta = of[CG_Z_A_P] / of[CG_P_A_P], curvature = of[CG_Z_A_Z] - beta * of[CG_Z_A_P];
+    if (curvature > 1e-4 * of[CG_Z_A_Z]) {
+        const double alpha = (of[CG_Z_R] - beta * of[CG_P_R]) / curvature;
+        ops->descend(user, alpha, of[CG_P_R] / of[CG_P_A_P] - alpha * beta, unit);
+    } else if (of[CG_Z_A_Z] > 0) {
+        ops->descend(user, of[CG_Z_R] / of[CG_Z_A_Z], 0, unit);
+    }
 }
 
 void cg_conjugate_iterate(cg_conjugate *c, const cg_linear_ops *ops, void *user, cg_stopping *stop) {
-    if (c->unit == 0) {
-        if (!ops->measure(user, stop))
+    for (;;) {
+        const double sum = measure(c, ops, user, stop);
+        if (isnan(stop->norm) || stop->ending == CG_BY_SIGNAL)
             return;
-        restart(c, ops, user, stop->norm);
-        if (cg_within_tolerance(stop, stop->norm))
-            stop->ending = CG_BY_RTOL;
-    }
-    while (stop->ending == CG_RUNNING && stop->iteration < stop->last) {
-        double norm = step(c, ops, user);
-        stop->iteration++;
-        if (!(norm > RECURRENCE_FLOOR * c->restart_norm) || cg_within_tolerance(stop, norm)) {
-            if (!ops->measure(user, stop))
-                return;
-            norm = stop->norm;
-            if (cg_within_tolerance(stop, norm))
-                stop->ending = CG_BY_RTOL;
-            else if (!stop->counted && norm > c->restart_norm / 2)
-                stop->ending = CG_BY_PRECISION;
-            if (stop->ending != CG_BY_RTOL)
-                restart(c, ops, user, norm);
-        }
-        if (stop->ending == CG_RUNNING && !cg_stopping_step(stop, norm))
-            break;
-    }
-    if (stop->ending == CG_RUNNING && cg_agree(stop->sys->job->team) && ops->measure(user, stop))
         cg_stopping_decide(stop);
-    else if (stop->ending == CG_BY_SIGNAL)
-        ops->measure(user, stop);
+        if (stop->ending == CG_RUNNING && has_stalled(c, stop, sum) && !stop->counted)
+            stop->ending = CG_BY_PRECISION;
+        if (stop->ending != CG_RUNNING)
+            return;
+        step(ops, user, c->unit);
+        c->unit = unit_near(stop->norm);
+        stop->iteration++;
+        if (!cg_stopping_step(stop, stop->norm) && stop->ending != CG_BY_SIGNAL)
+            return;
+    }
 }

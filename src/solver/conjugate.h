@@ -1,35 +1,29 @@
 /* Preconditioned conjugate gradients, which see the operator and the preconditioner only through a table.
  *
- * The recurrence's residual only says when to look at the true one. If that is not small enough, the iteration starts
- * afresh from it, until that stops helping. r and p are kept in a power-of-two unit near the residual's size, so that
- * their products stay in range. */
+ * There is no recurrence for the residual: each iteration takes the true one, of u in f64, and then the best step in
+ * the plane of its correction z and the last step p. So nothing drifts, and all but u and its residual may be rough.
+ * They are kept in a power-of-two unit near the residual's size, so that they stay in range. */
 #ifndef CG_CONJUGATE_H
 #define CG_CONJUGATE_H
 
 #include "solver/stopping.h"
 
-/* Every entry is collective. Vectors are device fields that only these entries look into. */
+/* Every entry is collective, and gives NaN for a sum that is not finite. */
 typedef struct {
-    double (*apply)(void *user, void *p, void *q);       /* q = A p; gives p . q */
-    void (*precondition)(void *user, void *r, void **z); /* *z = M r; it may swap *z for another field */
-    double (*dot)(void *user, const void *x, const void *y);
-    void (*direction)(void *user, const void *z, double beta, void *p); /* p = z + beta p */
-    /* u += alpha unit p and r -= alpha q; gives the new r's norm, as the stopping rule takes norms. */
-    double (*advance)(void *user, double alpha, double unit, const void *p, const void *q, void *r);
-    bool (*measure)(void *user, cg_stopping *stop);      /* cg_stopping_measure, once u is fit for it */
-    void (*residual)(void *user, double scale, void *r); /* r = scale (b - A u), after `measure` */
+    void (*defect)(void *user, double unit, double totals[CG_DEFECT_TOTALS]); /* r = (b - A u) / unit */
+    void (*precondition)(void *user);                                         /* z = M r */
+    void (*products)(void *user, double products[CG_PRODUCTS]);
+    void (*descend)(void *user, double of_z, double of_p, double unit); /* p = of_z z + of_p p, and u += unit p */
 } cg_linear_ops;
 
-/* It borrows the vectors. */
+/* All that a checkpoint must hold of it, beside u and p. */
 typedef struct {
-    void *r, *p, *z;
-    double rho;          /* r . z, or 0 at a restart */
-    double unit;         /* of r and p; 0 before the first restart */
-    double restart_norm; /* the true residual there */
+    double unit; /* 0 before the first iteration */
+    /* The residual's norm and the sum of its magnitudes when each had last halved, and the later of those iterations.
+     */
+    double norm_mark, sum_mark;
+    int64_t marked_at;
 } cg_conjugate;
-
-/* Not collective. What a checkpoint must hold of it, after u. */
-cg_saved_state cg_conjugate_state(cg_conjugate *c, void **u);
 
 /* Collective. As a method's `iterate`. */
 void cg_conjugate_iterate(cg_conjugate *c, const cg_linear_ops *ops, void *user, cg_stopping *stop);

@@ -177,9 +177,9 @@ bool cg_system_load(cg_system *sys) {
     if (sys->source.field)
         cg_fill_halos(domain, (void *)sys->source.field, size, domain->depth);
     if (domain->op.k)
-        cg_fill_halos(domain, (void *)domain->op.k, sizeof(double), 2);
+        cg_fill_halos(domain, (void *)domain->op.k, sizeof(double), 1);
     if (domain->op.state)
-        cg_fill_halos(domain, (void *)domain->op.state, 1, 2);
+        cg_fill_halos(domain, (void *)domain->op.state, 1, 1);
     return cg_agree(job->team);
 }
 

@@ -27,7 +27,7 @@ static int64_t lay_out(const claims *c, int ranks, int rank, cg_arena *arena) {
     cg_domain *domain = &c->sys->domain;
     const cg_partition partition = {domain->op.grid.n[0], method->grain ? method->grain(c->sys, ranks) : 1, ranks};
     cg_domain_take_totals(domain, arena, method->totals);
-    cg_system_lay_out(c->sys, partition, rank, arena);
+    cg_system_lay_out(c->sys, partition, rank, ranks > 1 || method->needs_halo, arena);
     return method->lay_out ? method->lay_out(c->self, c->sys, rank, arena) : 0;
 }
 
@@ -37,7 +37,8 @@ static int64_t room_left(const claims *c, int ranks, int64_t *needed) {
     cg_arena count = {0};
     int64_t host = lay_out(c, ranks, 0, &count);
     const int64_t halos = cg_system_halo_bytes(c->sys);
-    const int64_t device = count.used + cg_staging_cost(context->transport, CG_ON_DEVICE, halos);
+    const int64_t device = count.used + (c->method->later_bytes ? c->method->later_bytes(c->sys) : 0) +
+                           cg_staging_cost(context->transport, CG_ON_DEVICE, halos);
     host += anchoring_bytes(c->sys) + cg_staging_cost(context->transport, CG_PINNED, halos);
     *needed = device + (context->one_pool ? host + LEAST_TRANSFER : 0);
     return device > context->device_limit

@@ -10,6 +10,7 @@ typedef struct {
     size_t size;
     int totals;      /* the most that one of its sums over the system's domain has */
     bool repeatable; /* the serial check repeats its iterations; of any other method it checks the residual */
+    bool needs_halo; /* its fields and the system's have one even on a single rank */
 
     /* Planning, which is not collective. It is also asked of other numbers of ranks than the job's. */
 
@@ -20,6 +21,8 @@ typedef struct {
     /* Takes its fields from the arena, for a system that is laid out, and gives the host memory that `create` will
      * take. It may be called many times; the last is with the real arena, which holds zeros. May be NULL. */
     int64_t (*lay_out)(void *self, cg_system *sys, int rank, cg_arena *arena);
+    /* About what `create` will take of the device, for a system that is laid out. May be NULL. */
+    int64_t (*later_bytes)(const cg_system *sys);
 
     /* Collective. Builds what lasts between solves, for a loaded and anchored system. May be NULL. */
     void (*create)(void *self, cg_system *sys);

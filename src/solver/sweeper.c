@@ -9,18 +9,18 @@ static cg_sweep_args fused_args(const cg_domain *domain, const cg_sweeper *s, in
                            .end = end,
                            .sweeps = sweeps,
                            .colour = s->colour,
-                           .from = s->from_zero ? NULL : s->u,
+                           .from = s->u,
                            .to = s->spare,
                            .source = s->source.field,
                            .constant = s->source.constant,
                            .omega = s->omega};
 }
 
-int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *s, int wanted) {
+int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *s) {
     cg_device *device = domain->job->device;
-    cg_sweep_args args = fused_args(domain, s, wanted, 0, 0);
+    cg_sweep_args args = fused_args(domain, s, 0, 0, 0);
     cg_grid_layout(&args.grid, domain->type, 0, 0, 0);
-    return (int)cg_min(device->backend->sweep_depth(device, &args), wanted ? wanted : CG_MOST_HALO);
+    return (int)cg_min(device->backend->sweep_depth(device, &args), CG_MOST_HALO);
 }
 
 static void sweep_rows(const cg_domain *domain, const cg_sweeper *s, cg_stream stream, int sweeps, int64_t begin,
@@ -33,9 +33,8 @@ static void sweep_rows(const cg_domain *domain, const cg_sweeper *s, cg_stream s
         return;
     }
     assert(sweeps == 1);
-    cg_relax_args args = {cg_slab_cells(domain), .from = s->from_zero ? NULL : s->u, .to = s->spare,
-                          .source = s->source,   .correction = s->correction,        .omega = s->omega,
-                          .colour = s->colour};
+    cg_relax_args args = {cg_slab_cells(domain), .from = s->u,      .to = s->spare,
+                          .source = s->source,   .omega = s->omega, .colour = s->colour};
     args.cells.begin[0] = domain->op.grid.first + begin;
     args.cells.end[0] = domain->op.grid.first + end;
     cg_run_relax(domain->job->device, stream, &args);
@@ -69,7 +68,6 @@ void cg_sweep(const cg_domain *domain, cg_sweeper *s, int64_t sweeps) {
         void *swept = s->spare;
         s->spare = s->u;
         s->u = swept;
-        s->from_zero = false;
         if (s->colour != CG_EVERY_CELL)
             s->colour = (s->colour + s->last_sweeps) % 2;
     }

@@ -8,8 +8,6 @@ typedef struct {
     void *u, *spare; /* they change places with each pass */
     cg_rhs source;
     double omega;
-    bool correction;              /* the boundary values are 0, and the source is a residual */
-    bool from_zero;               /* the next pass takes u as zeros */
     int colour;                   /* of the next half-sweep, or CG_EVERY_CELL */
     int last_sweeps, last_colour; /* of the pass that led from `spare` to `u` */
 } cg_sweeper;
@@ -17,8 +15,8 @@ typedef struct {
 /* Collective. That many sweeps or half-sweeps; u's halos are valid before and after. */
 void cg_sweep(const cg_domain *domain, cg_sweeper *sweeper, int64_t sweeps);
 
-/* Not collective. How many sweeps like these the device would fuse on a plain domain, which need not be laid out, if
- * `wanted` are to be done at a time, or 0 for any number. Only whether there is a source field matters, not where. */
-int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *sweeper, int wanted);
+/* Not collective. How many sweeps like these the device would fuse on a plain domain, which need not be laid out. Only
+ * whether there is a source field matters, not where. */
+int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *sweeper);
 
 #endif

@@ -23,12 +23,13 @@ static cg_sweeper sweeper_of(const cg_system *sys) {
 static int depth(const cg_system *sys) {
     cg_sweeper sweeper = sweeper_of(sys);
     sweeper.source = (cg_rhs){sys->description->source, sys->description->constant};
-    return cg_sweep_depth(&sys->domain, &sweeper, 0);
+    return cg_sweep_depth(&sys->domain, &sweeper);
 }
 
 static cg_saved_state state(void *self, cg_system *sys) {
     window *w = self;
-    return (cg_saved_state){1, {&sys->u}, {[CG_SAVED_WINDOW_AT] = &w->at}, {[CG_SAVED_WINDOW_NORM] = &w->norm}};
+    return (cg_saved_state){
+        1, 1, {{&sys->u, sys->domain.type}}, {[CG_SAVED_MARKED_AT] = &w->at}, {[CG_SAVED_NORM_MARK] = &w->norm}};
 }
 
 static void warn_if_hopeless(const cg_description *d) {

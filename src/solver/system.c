@@ -1,6 +1,6 @@
 #include "solver/system.h"
 
-void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, cg_arena *arena) {
+void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, bool with_halo, cg_arena *arena) {
     const cg_description *d = sys->description;
     cg_domain *domain = &sys->domain;
     cg_operator *op = &domain->op;
@@ -8,9 +8,7 @@ void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, cg_aren
     const int64_t size = cg_size_of(domain->type);
     domain->partition = partition;
     cg_grid_layout(&op->grid, domain->type, cg_first_row(&partition, rank), cg_row_count(&partition, rank),
-                   partition.ranks == 1 ? 0
-                   : general            ? 2
-                                        : domain->depth);
+                   with_halo ? domain->depth : 0);
     sys->u = cg_take_field(arena, &op->grid, size);
     sys->spare = cg_take_field(arena, &op->grid, size);
     sys->source = (cg_rhs){d->source ? cg_take_field(arena, &op->grid, size) : NULL, d->constant};
@@ -21,7 +19,9 @@ void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, cg_aren
 /* k is f64 whatever the type. */
 int64_t cg_system_halo_bytes(const cg_system *sys) {
     const cg_operator *op = &sys->domain.op;
-    return cg_halo_bytes(&op->grid, cg_size_of(op->form == CG_PLAIN ? sys->domain.type : CGDIST_F64));
+    return sys->domain.partition.ranks == 1
+               ? 0
+               : cg_halo_bytes(&op->grid, cg_size_of(op->form == CG_PLAIN ? sys->domain.type : CGDIST_F64));
 }
 
 void cg_residual(const cg_system *sys, double scale, double *r) {

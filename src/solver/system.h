@@ -35,7 +35,7 @@ typedef struct {
 } cg_system;
 
 /* Not collective. Cuts the grid, and takes one rank's fields from the arena. domain.depth must be set. */
-void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, cg_arena *arena);
+void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, bool with_halo, cg_arena *arena);
 
 /* Not collective. The staging that its halos need. */
 int64_t cg_system_halo_bytes(const cg_system *sys);

@@ -164,10 +164,6 @@ TEST(relax_is_a_serial_sweep) {
                               .colour = (int)pick(&counter, CG_EVERY_CELL, 1)};
         args.omega = p.serial.omega = 0.6 + 0.4 * (double)pick(&counter, 0, 2);
         args.cells.begin[0] = trial % 2 * pick(&counter, 0, p.serial.n[0]);
-        if (trial % 8 == 0) {
-            args.from = NULL;
-            memset(p.serial.u, 0, (size_t)p.count * sizeof(double));
-        }
         cg_run_relax(&device, CG_MAIN, &args);
         cg_serial_sweep(&p.serial, args.colour);
         assert_rows(&p, args.to, p.serial.u, args.cells.begin[0], args.cells.end[0], trial);

@@ -17,11 +17,14 @@ typedef struct task {
     cg_stream other;
     int64_t until;
     cg_cell_kernel cell_kernel;
+    cg_item_kernel item_kernel;
     union {
 #define MEMBER(name) cg_##name##_args name;
         CG_KERNELS(MEMBER)
 #define CELL_MEMBER(name, ...) cg_##name##_args cells_of_##name;
         CG_CELL_KERNELS(CELL_MEMBER, CELL_MEMBER)
+#define ITEM_MEMBER(name) cg_##name##_args items_of_##name;
+        CG_ITEM_KERNELS(ITEM_MEMBER)
     } args;
 } task;
 
@@ -241,6 +244,7 @@ static int64_t inner_cell(const cg_grid *grid, int64_t row) {
 KERNEL(copy, false, (void)0)
 KERNEL(zero, false, (void)0)
 KERNEL(plain_sum, false, (void)0)
+KERNEL(scan, false, (void)0)
 KERNEL(arithmetic, true, spoil(a->out, a->type, a->count - 1))
 KERNEL(compare, true, spoil(a->distance, CGDIST_F64, 0))
 KERNEL(reduce, true, cg_exact_add(&a->stats->sum, 1))
@@ -267,6 +271,20 @@ static void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, co
     enqueue(stream, t);
 }
 
+static void run_items(task *t) {
+    t->cpu->backend->items(t->cpu, CG_MAIN, t->item_kernel, &t->args.items_of_pick.items);
+}
+
+static void items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *args) {
+#define ITEM_SIZE(name) [CG_ITEMS_##name] = sizeof(cg_##name##_args),
+    static const size_t sizes[] = {CG_ITEM_KERNELS(ITEM_SIZE)};
+    if (!succeeds(device, "items"))
+        return;
+    task t = {.run = run_items, .cpu = device->state, .item_kernel = kernel};
+    memcpy(&t.args, args, sizes[kernel]);
+    enqueue(stream, t);
+}
+
 const cg_backend *cg_gpu_backend(void) {
 #define ENTRY(name) .name = (name),
     static const cg_backend backend = {.list = list,
@@ -281,6 +299,7 @@ const cg_backend *cg_gpu_backend(void) {
                                        .drain = drain,
                                        .sweep_depth = sweep_depth,
                                        .cells = cells,
+                                       .items = items,
                                        CG_KERNELS(ENTRY)};
     return &backend;
 }

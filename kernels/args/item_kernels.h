@@ -1,0 +1,22 @@
+/* The list of per-item kernels. args/items.h says how to add one. */
+#ifndef CG_ARGS_ITEM_KERNELS_H
+#define CG_ARGS_ITEM_KERNELS_H
+
+#include "kernels/args/coarsen.h"
+
+// clang-format off
+#define CG_ITEM_KERNELS(X) \
+    X(pick) \
+    X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \
+    X(smooth_nodes) X(node_residual) X(restrict_nodes) X(prolong) \
+    X(split_blocks) X(number_pieces) X(link_pieces) \
+    X(weigh_nodes) X(find_nearest) X(join_nodes) X(find_leads) X(number_sets) X(list_members) X(shift_parents) \
+    X(survey_members) X(merge_edges) X(pack_edges) X(finish_nodes) \
+    X(fill_matrix) X(eliminate) X(apply_inverse)
+// clang-format on
+
+#define CG_ENUMERATOR(name) CG_ITEMS_##name,
+typedef enum { CG_ITEM_KERNELS(CG_ENUMERATOR) } cg_item_kernel;
+#undef CG_ENUMERATOR
+
+#endif
