@@ -16,7 +16,8 @@ TEST(copy_and_zero_touch_only_their_bytes) {
     for (int trial = 0; trial < 40; trial++, end_trial()) {
         const int64_t bytes = trial < 3 ? CG_MIB + 77 : odd_count(&counter),
                       lines = trial % 3 ? pick(&counter, 2, 5) : 1;
-        const int64_t to_stride = bytes + trial % 2 * pick(&counter, 0, 9), from_stride = bytes + trial % 4 / 2 * 13;
+        const int64_t to_stride = bytes + trial % 2 * pick(&counter, 0, 9),
+                      from_stride = bytes + (trial % 4 < 2 ? 0 : 13);
         const int64_t words = lines * (bytes + 13) / 8 + 3, offset = pick(&counter, 0, 7);
         char *from = random_values(&counter, CGDIST_I64, words, WIDE),
              *to = random_values(&counter, CGDIST_I64, words, WIDE);
