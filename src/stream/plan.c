@@ -79,7 +79,7 @@ cg_plan cg_plan_stream(cg_job *job, cg_result *result, const cg_box *whole, int6
     cg_tile_shape(whole, grain.count, budget, tile);
     cg_plan plan = cg_plan_with(job, result, whole, tile);
     /* Where a tile is part of a chunk, the next one should be in the same chunk, which the reader keeps. */
-    plan.tiling.first_axis_fastest = cg_box_size(&grain) > budget;
+    plan.tiling.first_axis_fastest = grain.count[0] > tile[0];
     cg_plan_fits(job, plan.tile_size * bytes, plan.steps);
     return plan;
 }
