@@ -25,5 +25,13 @@ else()
     target_link_libraries(cgdist_dependencies INTERFACE ZLIB::ZLIB)
 endif()
 
+# 4.5 is the first that gives each handle its own error handlers, which threads and a library need.
+find_package(TIFF 4.5 QUIET)
+if(TIFF_FOUND)
+    target_link_libraries(cgdist_dependencies INTERFACE TIFF::TIFF)
+else()
+    message(STATUS "cgdist: no libtiff 4.5 or later, so TIFF files cannot be read")
+endif()
+
 # OpenBLAS is opened at run time, by this path or else by its usual name.
 find_library(CGDIST_OPENBLAS_LIBRARY openblas)

@@ -34,7 +34,7 @@ bool cg_split_input(const char *text, cg_name *name, cg_error *error) {
         }
         const char *rest = text + (cut - name->path);
         set_dataset(name, *rest ? rest + 1 : rest);
-        return S_ISREG(status.st_mode) || cg_fail(error, "%s is %s, not an HDF5 file", name->path,
+        return S_ISREG(status.st_mode) || cg_fail(error, "%s is %s, not a file", name->path,
                                                   S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
     }
     return cg_fail(error, "cannot open %s: %s", text, strerror(problem));

@@ -59,7 +59,7 @@ if(python)
     endif()
     if(CGDIST_SANITIZE)
         # The C tests cover the operations; what only these reach is the handling of files.
-        set(selection -m "not large" -k "(test_reading or test_writing or test_checkpoints) and not types_and")
+        set(selection -m "not large" -k "(test_reading or test_npy or test_tiff or test_writing or test_checkpoints) and not types_and")
     endif()
     cgdist_test(command_line CORES ${workers} ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
                 COMMAND ${mpi_env} ${python} -m pytest -q -rs -n ${workers} -p no:cacheprovider ${selection}

@@ -28,6 +28,9 @@ typedef struct {
     long double default_fill;
     cg_file_id *files; /* every file that the values come from or through */
     int file_count;
+    char type[48], layout[300], filters[200]; /* as `info` shows them */
+    struct cg_workspace *workspaces;          /* one for each thread that has read */
+    int workspace_count;
     const struct cg_file_format *format;
     void *state; /* the format's own */
 } cg_dataset;

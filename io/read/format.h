@@ -5,12 +5,17 @@
 #include "io/names.h"
 #include "io/read/dataset.h"
 
+/* A dataset beyond this size must store at least one byte for so many elements. */
+#define CG_LARGEST_HOLLOW ((int64_t)1 << 35)
+#define CG_ELEMENTS_PER_BYTE 4096
+
 typedef void cg_dataset_visitor(void *user, const cgdist_dataset_info *info);
 
 /* `name` is of a file that exists. Its dataset may be empty, and may be changed. */
 typedef struct cg_file_format {
-    bool (*recognises)(const char *path); /* by its content; NULL for the last format, which is offered the rest */
+    /* A dataset that comes with a failure is closed for it. */
     cg_dataset *(*open)(cg_name *name, bool raw, cg_error *error);
+    /* NULL where a file is one array without a name. */
     bool (*list)(cg_name *name, bool raw, cg_dataset_visitor *visit, void *user, cg_error *error);
     /* Only called before any failure, and for a box that is not empty. */
     bool (*read)(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error);
@@ -22,5 +27,16 @@ typedef struct cg_file_format {
  * is empty where the format has no names. The format must add the file to `files`, or an output could replace it. */
 cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const char *dataset, size_t state_size,
                            cg_error *error);
+
+/* Refuse a shape that is empty or beyond the limit, and a huge one in files of few bytes, which would never be read to
+ * its end. */
+bool cg_check_shape(const cg_dataset *dataset, cg_error *error);
+bool cg_check_backing(const cg_dataset *dataset, int64_t stored_bytes, cg_error *error);
+
+/* Adds words such as "u12 big-endian" to the text of the type, by the decoding's kind. */
+void cg_name_type(cg_dataset *dataset, int bits, bool big_endian);
+
+/* What `info` shows. `problem` is NULL for a dataset that can be used. */
+cgdist_dataset_info cg_dataset_info(const cg_dataset *dataset, const char *name, const char *problem);
 
 #endif

@@ -183,6 +183,8 @@ void cg_decode(const cg_decoding *d, const void *stored, int64_t count, cgdist_d
         const char *from = (const char *)stored + done * size;
         void *to = (char *)out + (at + done) * cg_size_of(type);
         int bad = load(d->kind, d->swap ? swap_bytes(from, b.count, size, swapped) : from, &b);
+        for (int i = 0; d->truth && i < b.count; i++)
+            b.integer[i] = from[i] != 0;
         if (bad < 0 && has_rules(d))
             apply_rules(d, &b);
         if (bad < 0)

@@ -4,6 +4,8 @@
 
 #include "base/box.h"
 
+#define CG_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) /* of this machine */
+
 /* Each unsigned kind follows its signed one. */
 typedef enum {
     CG_I8,
@@ -36,6 +38,7 @@ enum { CG_MOST_MISSING = 16 };
 typedef struct {
     cg_kind kind;
     bool swap;
+    bool truth; /* of CG_U8: any byte but 0 is 1 */
     /* Stored values that stand for a missing cell. A long double holds every stored value exactly. */
     int missing_count;
     long double missing[CG_MOST_MISSING];

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CGDIST_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "cgdist"
 STRICT = BUILD / "tests" / "cgdist-strict"
+CORPUS = Path(os.environ.get("CGDIST_CORPUS", ROOT.parent / "shared" / "corpus"))
 SKIPPED = 77
 
 
@@ -114,6 +115,13 @@ def assert_same(actual, expected):
     assert ((np.signbit(actual) == np.signbit(expected)) | np.isnan(expected)).all()
 
 
+def assert_reads_as(name, values, *flags, **where):
+    """A file gives these values, in the working type that docs/files.md has for theirs."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    working = ("f4" if size <= 4 else "f8") if kind == "f" else "i4" if size + (kind == "u") <= 4 else "i8"
+    assert_same(result("mul", name, 1, *flags, **where), values.astype(working))
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -140,6 +148,14 @@ def need_module(name):
     if not importlib.util.find_spec(name):
         missing("python", f"needs the module {name}")
     return importlib.import_module(name)
+
+
+@functools.cache
+def tifffile_module():
+    """For tests in which cgdist reads TIFF."""
+    if "libtiff" not in succeed("ldd", PROGRAM):
+        missing("libtiff", "needs a build with libtiff")
+    return need_module("tifffile")
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, load, missing, succeed
+from support import BUILD, ROOT, execute, load, missing, succeed
 
 pytestmark = pytest.mark.large
 
@@ -71,7 +71,8 @@ def test_from_a_git_url():
     ):
         succeed("git", "-C", "origin", *words)
     url = Path("origin").resolve().as_uri()
-    succeed("cmake", "-S", ROOT / "examples", "-B", "fetched", f"-DCGDIST_GIT={url}", "-DCGDIST_CUDA=OFF")
+    without = ["-DCGDIST_CUDA=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_TIFF=ON"]
+    succeed("cmake", "-S", ROOT / "examples", "-B", "fetched", f"-DCGDIST_GIT={url}", *without)
     assert "-O3" in next(Path("fetched").rglob("cgdist_cpu.dir/flags.make")).read_text()
     build(ROOT / "examples", "fetched", "-DCMAKE_BUILD_TYPE=Debug")  # which compiles several times as fast
     run_example("fetched/heat")
@@ -79,3 +80,6 @@ def test_from_a_git_url():
     shutil.rmtree("fetched")
     shutil.rmtree("origin")
     use_installation(Path("prefix").resolve())
+    Path("a.tif").write_bytes(b"II*\0")
+    done = execute(["prefix/bin/cgdist", "info", "a.tif"])
+    assert done.returncode == 2 and "built without libtiff" in done.stderr

@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 import pytest
 from support import (
-    ROOT,
+    CORPUS,
     assert_same,
     call,
     command,
@@ -28,7 +28,6 @@ from support import (
     save,
 )
 
-CORPUS = Path(os.environ.get("CGDIST_CORPUS", ROOT.parent / "shared" / "corpus"))
 MANIFEST = CORPUS / "manifest.tsv"
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) if MANIFEST.exists() else []
 CAUSES = {
@@ -235,7 +234,6 @@ def test_what_is_not_numbers(values, attrs, says):
     [
         (b"CDF\x01\0\0\0\0", ["netCDF-3", "nccopy"]),
         (b"MATLAB 5.0 MAT-file\0", ["MATLAB v5", "-v7.3"]),
-        (b"\x93NUMPY\x01\0", [".npy", "h5py"]),
         (b"\xef\xbb\xbfa;b\r\n1;2\r\n", ["CSV", "h5py"]),
         (b"", "empty"),
         (b"\0\1\2", "not an HDF5"),

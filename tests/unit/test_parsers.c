@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "io/codec.h"
 #include "io/names.h"
+#include "io/read/npy/header.h"
 #include "tests/testing.h"
 
 #include <stdlib.h>
@@ -120,9 +121,43 @@ TEST(fuzzed_chunks) {
     }
 }
 
+/* A sound header has bytes replaced, or is cut. It lies on the heap at its exact size. */
+TEST(fuzzed_npy_headers) {
+    static const char sound[] = "\x93NUMPY\1\0\x40\0{'descr': '>i2', 'fortran_order': True, 'shape': (30, 5L, 7), } \n";
+    static const char meaningful[] = "{}()[]'\",: 0199L<>|=fibOV\1\2";
+    cg_npy_header h;
+    assert_null(cg_parse_npy_header(sound, sizeof sound, &h));
+    assert_true(h.kind == CG_I16 && h.big_endian && h.fortran_order && h.axes == 3 && h.shape[0] == 30 &&
+                h.offset == 74);
+    uint64_t counter = 2;
+    int64_t accepted = 0;
+    for (int64_t round = 0; round < rounds(); round++) {
+        const int64_t bytes = round % 4 ? (int64_t)sizeof sound - 1 : pick(&counter, 1, sizeof sound - 1);
+        char *head = malloc((size_t)bytes);
+        assert_non_null(head);
+        memcpy(head, sound, (size_t)bytes);
+        for (int64_t edits = pick(&counter, 1, 3); edits > 0; edits--) {
+            const int64_t at = pick(&counter, 0, bytes - 1), run = next_bits(&counter) % 8 ? 1 : pick(&counter, 1, 30);
+            memset(head + at,
+                   round % 3 ? meaningful[pick(&counter, 0, sizeof meaningful - 1)] : (char)next_bits(&counter),
+                   (size_t)cg_min(run, bytes - at));
+        }
+        if (round % 8 == 0 && bytes > 10)
+            head[8] = (char)(bytes - 10); /* so that the text ends where the memory does */
+        if (!cg_parse_npy_header(head, bytes, &h)) {
+            accepted++;
+            assert_true(h.offset <= bytes && h.axes <= CGDIST_MAX_AXES && h.kind <= CG_LONG_DOUBLE);
+            for (int a = 0; a < h.axes; a++)
+                assert_true(h.shape[a] >= 0);
+        }
+        free(head);
+    }
+    assert_true(accepted > 0 && accepted < rounds() / 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_sizes_and_shapes), cmocka_unit_test(fuzzed_text),
                                        cmocka_unit_test(lzf_decodes_literals_and_overlapping_references),
-                                       cmocka_unit_test(fuzzed_chunks)};
+                                       cmocka_unit_test(fuzzed_chunks), cmocka_unit_test(fuzzed_npy_headers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,9 +92,9 @@ static bool describe_type(cg_dataset *d, cg_error *error) {
     const size_t size = H5Tget_size(type);
     const bool is_integer = (class == H5T_INTEGER || class == H5T_ENUM || class == H5T_BITFIELD) && size <= 8;
     if (!is_integer && class != H5T_FLOAT) {
-        cg_format(h->type, sizeof h->type, "%s", class_name(s, type, class));
+        cg_format(d->type, sizeof d->type, "%s", class_name(s, type, class));
         return cg_fail(error, "%s holds %s data, not plain numbers; save the numbers as a dataset of their own",
-                       d->name, h->type);
+                       d->name, d->type);
     }
     const int width = size > 4 ? 3 : size > 2 ? 2 : size > 1;
     const bool is_unsigned =
@@ -109,11 +109,8 @@ static bool describe_type(cg_dataset *d, cg_error *error) {
     h->swapped = size > 1 && order != H5Tget_order(H5T_NATIVE_INT);
     if (class == H5T_ENUM && h->standard && !h->swapped)
         h->memory_type = stored; /* no conversion, so values that are no members stay as they are */
-    cg_format(h->type, sizeof h->type, "%s%c%zu%s", class == H5T_ENUM ? "enum " : "",
-              !is_integer   ? 'f'
-              : is_unsigned ? 'u'
-                            : 'i',
-              H5Tget_precision(type), size > 1 && order == H5T_ORDER_BE ? " big-endian" : "");
+    cg_format(d->type, sizeof d->type, "%s", class == H5T_ENUM ? "enum " : "");
+    cg_name_type(d, (int)H5Tget_precision(type), size > 1 && order == H5T_ORDER_BE);
     return true;
 }
 
@@ -126,15 +123,11 @@ static bool describe_shape(cg_dataset *d, cg_error *error) {
         return s->failed || cg_fail(error, "%s is empty: it has a null dataspace", d->name);
     d->scalar = axes == 0;
     d->whole = cg_box_of(0, NULL);
-    bool empty = false;
     for (int a = 0; a < axes; a++) {
         d->whole.axes = a + 1;
         d->whole.count[a] = lengths[a] > INT64_MAX ? INT64_MAX : (int64_t)lengths[a];
-        empty |= lengths[a] == 0;
     }
-    return cg_shape_valid(axes, d->whole.count) || cg_fail(error, "%s is %s: its shape is %s", d->name,
-                                                           empty ? "empty" : "larger than the limit of 2^48 elements",
-                                                           cg_shape_text(axes, d->whole.count).text);
+    return cg_check_shape(d, error);
 }
 
 static void describe_layout(cg_dataset *d) {
@@ -142,7 +135,7 @@ static void describe_layout(cg_dataset *d) {
     cg_hdf_scope *s = &h->scope;
     h->creation = cg_hdf_hold(s, H5Dget_create_plist(h->dataset));
     int64_t layout = cg_hdf_check(s, H5Pget_layout(h->creation));
-    cg_format(h->layout, sizeof h->layout, "%s",
+    cg_format(d->layout, sizeof d->layout, "%s",
               layout == H5D_COMPACT                                     ? "compact"
               : layout == H5D_VIRTUAL                                   ? "virtual"
               : layout == H5D_CHUNKED                                   ? "chunked"
@@ -154,7 +147,7 @@ static void describe_layout(cg_dataset *d) {
     int axes = (int)cg_hdf_check(s, H5Pget_chunk(h->creation, CGDIST_MAX_AXES, chunk));
     for (int a = 0; a < axes; a++)
         d->chunk[a] = (int64_t)chunk[a];
-    cg_append(h->layout, sizeof h->layout, " %s", cg_shape_text(axes, d->chunk).text);
+    cg_append(d->layout, sizeof d->layout, " %s", cg_shape_text(axes, d->chunk).text);
     unsigned options = 0;
     h->filter_count = (int)cg_hdf_check(s, H5Pget_nfilters(h->creation));
     cg_hdf_check(s, H5Pget_chunk_opts(h->creation, &options));
@@ -163,7 +156,7 @@ static void describe_layout(cg_dataset *d) {
         size_t count = 0;
         H5Z_filter_t filter =
             (H5Z_filter_t)cg_hdf_check(s, H5Pget_filter2(h->creation, (unsigned)f, NULL, &count, NULL, 0, NULL, NULL));
-        cg_append_filter(h->filters, sizeof h->filters, filter);
+        cg_append_filter(d->filters, sizeof d->filters, filter);
         d->compressed |= filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32;
         h->own_chunks &= filter == H5Z_FILTER_DEFLATE || filter == H5Z_FILTER_SHUFFLE || filter == CG_FILTER_LZF;
         if (h->own_chunks)

@@ -5,14 +5,9 @@
 #include "io/hdf/library.h"
 #include "io/hdf/objects.h"
 #include "io/read/format.h"
+#include "io/read/plain.h"
 
 enum { CG_MOST_OWN_FILTERS = 4 };
-
-/* A run of bytes in a file of external storage. */
-typedef struct {
-    char *path;
-    int64_t offset, bytes;
-} cg_extent;
 
 typedef struct {
     cg_hdf_scope scope;
@@ -21,7 +16,6 @@ typedef struct {
     hid_t memory_type; /* what H5Dread converts to: decoding.kind in this machine's byte order */
     bool standard;     /* the stored bytes are decoding.kind already, but for their order */
     bool swapped;
-    char type[48], layout[300], filters[200];
     /* Contiguous values are read with pread, and chunks whose filters we know on several threads. */
     bool contiguous;
     int descriptor;
@@ -31,8 +25,6 @@ typedef struct {
     bool own_chunks;
     int filter_count;
     H5Z_filter_t filter[CG_MOST_OWN_FILTERS];
-    struct cg_workspace *workspaces;
-    int workspace_count;
 } cg_handles;
 
 static inline cg_handles *cg_handles_of(const cg_dataset *dataset) {

@@ -20,9 +20,8 @@ static const char *other_format(const char *head, int64_t bytes) {
         {"CDF\2", "a netCDF-3 file (64-bit offsets); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
         {"CDF\5", "a netCDF-3 file (CDF-5); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
         {"MATLAB 5.0", "a MATLAB v5 file (-v6 or -v7); save it again in MATLAB with save(FILE, '-v7.3')"},
-        {"\x93NUMPY", "a NumPy .npy file; convert it in Python with h5py.File('out.h5', 'w')['a'] = numpy.load(FILE)"},
-        {"PK\3\4", "a zip archive, such as a NumPy .npz file; convert each array in Python with "
-                   "h5py.File('out.h5', 'w')[NAME] = numpy.load(FILE)[NAME]"},
+        {"PK\3\4", "a zip archive, such as a NumPy .npz file; unzip it, or take one array out in Python with "
+                   "numpy.save('out.npy', numpy.load(FILE)[NAME])"},
         {"\x0e\3\x13\1", "an HDF4 file; convert it with h4toh5"},
         {"\x1f\x8b", "compressed with gzip; unpack it with gunzip"},
         {"GRIB", "a GRIB file; convert it with: cdo -f nc4 copy IN OUT.nc"},
@@ -35,10 +34,12 @@ static const char *other_format(const char *head, int64_t bytes) {
             return formats[i].advice;
     if (strncmp(head, "\x89HDF", 4) == 0 || strncmp(head, "MATLAB 7.3", 10) == 0)
         return "truncated or damaged; copy it again";
+    if (head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)
+        return "a Python pickle, which cgdist never opens; save the array with numpy.save";
     if (looks_like_text(head, bytes))
         return "a text file, such as CSV, not HDF5; convert it in Python with "
                "h5py.File('out.h5', 'w')['a'] = numpy.loadtxt(FILE, delimiter=',')";
-    return "not an HDF5 file; cgdist reads HDF5, netCDF-4, MATLAB v7.3 and JLD2";
+    return "not an HDF5 file; cgdist reads HDF5, netCDF-4, MATLAB v7.3, JLD2, TIFF and .npy";
 }
 
 static void explain(const char *path, const char *why, cg_error *error) {

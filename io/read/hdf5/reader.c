@@ -36,7 +36,6 @@ static cg_dataset *examine(hid_t file, const char *path, const char *dataset, bo
 
 static void close_handles(cg_dataset *d, cg_error *error) {
     cg_handles *h = cg_handles_of(d);
-    cg_free_workspaces(h);
     if (h->dataset >= 0)
         cg_hdf_check(&h->scope, H5Dclose(h->dataset));
     cg_hdf_conclude(&h->scope, d->name, "close it", error);
@@ -88,10 +87,8 @@ static cg_dataset *open_named(cg_name *name, bool raw, cg_error *error) {
     cg_hdf_hold(&s, file);
     cg_dataset *d =
         *name->dataset || choose(file, name, error) ? examine(file, name->path, name->dataset, raw, error) : NULL;
-    if (cg_hdf_conclude(&s, name->path, "close it", error))
-        return d;
-    cg_dataset_close(d, error);
-    return NULL;
+    cg_hdf_conclude(&s, name->path, "close it", error);
+    return d;
 }
 
 static bool read_numbers(const cg_dataset *d, const char *attribute, long double *values, int count) {
@@ -134,21 +131,9 @@ static void list_one(const lister *l, const cg_entry *entry, bool must_exist, cg
     const char *reason = problem.text;
     if (strncmp(reason, d->name, strlen(d->name)) == 0)
         reason += strlen(d->name) + strspn(reason + strlen(d->name), ": ");
-    const cg_handles *h = cg_handles_of(d);
-    l->visit(l->user, &(cgdist_dataset_info){
-                          .name = entry->path,
-                          .type = h->type,
-                          .layout = h->layout,
-                          .filters = h->filters,
-                          .problem = cg_ok(&problem) ? NULL : reason,
-                          .dtype = cg_ok(&problem) ? cg_natural_type(&d->decoding) : CGDIST_DTYPE_AUTO,
-                          .axes = d->scalar       ? 0
-                                  : d->whole.axes ? d->whole.axes
-                                                  : -1,
-                          .shape = d->whole.count,
-                          .coordinate = entry->coordinate,
-                          .column_major = d->column_major,
-                      });
+    cgdist_dataset_info info = cg_dataset_info(d, entry->path, cg_ok(&problem) ? NULL : reason);
+    info.coordinate = entry->coordinate;
+    l->visit(l->user, &info);
     cg_dataset_close(d, &problem);
 }
 
@@ -171,6 +156,10 @@ static bool list(cg_name *name, bool raw, cg_dataset_visitor *visit, void *user,
 
 const cg_file_format cg_hdf5_format = {
     .open = open_named, .list = list, .read = cg_hdf5_read, .numbers = read_numbers, .close = close_handles};
+
+bool cg_is_hdf5(const char *path) {
+    return cg_hdf_prepare() && H5Fis_hdf5(path) > 0;
+}
 
 hid_t cg_hdf5_handle(const cg_dataset *d) {
     return d && d->format == &cg_hdf5_format ? cg_handles_of(d)->dataset : -1;

@@ -10,10 +10,6 @@
 /* Limits that keep a small, strange file from costing much. docs/files.md lists them. */
 enum { CG_MOST_VIRTUAL_DEPTH = 8, CG_MOST_SOURCES = 100000 };
 
-/* A dataset beyond this size must store at least one byte for so many elements. */
-#define LARGEST_HOLLOW ((int64_t)1 << 35)
-#define ELEMENTS_PER_BYTE 4096
-
 typedef struct {
     cg_dataset *dataset;
     cg_error *error;
@@ -196,7 +192,7 @@ static void check_dataset(survey *v, hid_t dataset) {
         int64_t count = cg_hdf_check(&s, H5Sget_simple_extent_npoints(cg_hdf_hold(&s, H5Dget_space(dataset))));
         int64_t element = (int64_t)H5Tget_size(cg_hdf_hold(&s, H5Dget_type(dataset)));
         check_external(v, &s, creation, folder, cg_min(count, CG_MAX_ELEMENTS) * cg_min(element, CG_KIB));
-    } else if (cg_box_size(&v->dataset->whole) > LARGEST_HOLLOW) {
+    } else if (cg_box_size(&v->dataset->whole) > CG_LARGEST_HOLLOW) {
         v->stored += size; /* the file's size bounds the dataset's, and needs no walk through its chunks */
     }
     v->depth++;
@@ -249,7 +245,7 @@ static void find_bytes(cg_dataset *d, cg_hdf_scope *s, cg_error *error) {
     }
     h->file_size = status.st_size;
     h->contiguous = h->extent_count > 0;
-    if (strcmp(h->layout, "contiguous") != 0 || !h->standard ||
+    if (strcmp(d->layout, "contiguous") != 0 || !h->standard ||
         cg_hdf_check(s, H5Dget_space_status(h->dataset, &allocated)) < 0 || allocated != H5D_SPACE_STATUS_ALLOCATED)
         return;
     const int64_t bytes = cg_box_size(&d->whole) * cg_kind_size(d->decoding.kind);
@@ -270,17 +266,11 @@ bool cg_check_storage(cg_dataset *d, cg_error *error) {
     note_file(&v, path, &size);
     check_dataset(&v, h->dataset);
     allow_open_files(&v);
-    const int64_t count = cg_box_size(&d->whole);
-    if (count > LARGEST_HOLLOW && v.stored < count / ELEMENTS_PER_BYTE)
-        cg_fail(error,
-                "%s declares the shape %s but stores only %s; beyond 2^35 elements, the limit is %d for each "
-                "stored byte",
-                d->name, cg_shape_text(d->whole.axes, d->whole.count).text, cg_bytes_text((double)v.stored).text,
-                ELEMENTS_PER_BYTE);
+    cg_check_backing(d, v.stored, error);
     double chunk_bytes = (double)cg_kind_size(d->decoding.kind);
     for (int a = 0; a < d->whole.axes; a++)
         chunk_bytes *= (double)d->chunk[a];
-    if (chunk_bytes > 0x1p32 || (chunk_bytes == 0 && strncmp(h->layout, "chunked", 7) == 0))
+    if (chunk_bytes > 0x1p32 || (chunk_bytes == 0 && strncmp(d->layout, "chunked", 7) == 0))
         cg_fail(error, "%s: its chunks are empty or larger than the limit of 4 GiB", d->name);
     /* A large chunk without filters is best read in parts, which HDF5 does. */
     h->own_chunks &= h->standard && (h->filter_count > 0 || chunk_bytes <= 8 * CG_MIB);

@@ -8,7 +8,4 @@
 /* As cg_dataset_read, for a box that is not empty. */
 bool cg_hdf5_read(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error);
 
-/* Frees the buffers that reads keep for the next one. */
-void cg_free_workspaces(cg_handles *handles);
-
 #endif
