@@ -4,6 +4,7 @@
 
 #include "kernels/args/coarsen.h"
 #include "kernels/args/operator.h"
+#include "kernels/args/regions.h"
 
 /* MAP(name, traits) and SUM(name, traits, number of totals) */
 #define CG_CELL_KERNELS(MAP, SUM)                                   \
@@ -13,6 +14,16 @@
     SUM(flat_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)     \
     SUM(dot, CG_FOR_PLAIN | CG_FOR_F32 | CG_POINTWISE, 1)           \
     SUM(flux, CG_FOR_PLAIN | CG_FOR_F32 | CG_SELDOM, 1)             \
+    MAP(start_runs, CG_POINTWISE)                                   \
+    MAP(join_runs, CG_POINTWISE)                                    \
+    MAP(number_roots, CG_SELDOM)                                    \
+    MAP(spread_numbers, CG_POINTWISE)                               \
+    MAP(list_contacts, CG_SELDOM)                                   \
+    MAP(reach_of_terms, CG_FOR_F32 | CG_SELDOM)                     \
+    MAP(survey_cells, CG_FOR_PLAIN | CG_FOR_F32)                    \
+    SUM(idle_regions, CG_FOR_PLAIN | CG_FOR_F32 | CG_SELDOM, 1)     \
+    MAP(find_unsteady, CG_POINTWISE)                                \
+    MAP(settle_cells, CG_FOR_F32 | CG_POINTWISE)                    \
     MAP(largest_diagonal, CG_FOR_PLAIN)                             \
     MAP(fill_stencil, CG_FOR_PLAIN)                                 \
     SUM(defect, CG_FOR_PLAIN, CG_DEFECT_TOTALS)                     \

@@ -42,6 +42,26 @@ CG_INLINE uint32_t cg_atomic_replace(uint32_t *word, uint32_t expected, uint32_t
 #endif
 }
 
+CG_INLINE void cg_atomic_add_wide(int64_t *word, int64_t x) {
+#ifdef __CUDA_ARCH__
+    atomicAdd((unsigned long long *)word, (unsigned long long)x);
+#else
+    __atomic_fetch_add(word, x, __ATOMIC_RELAXED);
+#endif
+}
+
+/* As cg_atomic_raise, below. */
+CG_INLINE void cg_atomic_raise_wide(uint64_t *word, uint64_t x) {
+#ifdef __CUDA_ARCH__
+    if (*word < x && *(const volatile uint64_t *)word < x)
+        atomicMax((unsigned long long *)word, x);
+#else
+    for (uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED); seen < x;)
+        if (__atomic_compare_exchange_n(word, &seen, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            break;
+#endif
+}
+
 // NOLINTEND(readability-non-const-parameter)
 
 /* Makes the word at least x. Most callers only read it, so millions may share one. */

@@ -6,6 +6,7 @@
 #include "kernels/shared/flux.h"
 #include "kernels/shared/multigrid/problem.h"
 #include "kernels/shared/multigrid/quads.h"
+#include "kernels/shared/regions/rules.h"
 #include "kernels/shared/relax.h"
 #include "kernels/shared/residual.h"
 

@@ -1,49 +1,7 @@
 #include "check/poisson.h"
 #include "base/stats.h"
+#include "check/place.h"
 #include "check/serial.h"
-
-enum { NO_NEIGHBOUR = -1, BEYOND_WINDOW = -2, VISITED = 8 };
-
-typedef struct {
-    int64_t at, local[3], index[3];
-} place;
-
-static int64_t size_of(const cg_serial_poisson *p) {
-    return p->count[0] * p->count[1] * p->count[2];
-}
-static bool skipped(const cg_serial_poisson *p, int axis) {
-    return axis == 1 && p->dims == 2;
-}
-static bool wraps(const cg_serial_poisson *p, int axis) {
-    return p->face[axis][0].kind == CGDIST_BC_PERIODIC;
-}
-static double rounded(const cg_serial_poisson *p, double x) {
-    return p->single ? (float)x : x;
-}
-
-static place place_of(const cg_serial_poisson *p, int64_t at) {
-    place c = {at, {at / p->count[2] / p->count[1], at / p->count[2] % p->count[1], at % p->count[2]}, {0}};
-    for (int axis = 0; axis < 3; axis++) {
-        c.index[axis] = p->start[axis] + c.local[axis];
-        c.index[axis] += c.index[axis] < 0 ? p->n[axis] : c.index[axis] >= p->n[axis] ? -p->n[axis] : 0;
-    }
-    return c;
-}
-
-static bool on_face(const cg_serial_poisson *p, const place *c, int axis, int side) {
-    return !skipped(p, axis) && !wraps(p, axis) && c->index[axis] == side * (p->n[axis] - 1);
-}
-
-static int64_t neighbour(const cg_serial_poisson *p, const place *c, int axis, int side) {
-    if (skipped(p, axis) || on_face(p, c, axis, side))
-        return NO_NEIGHBOUR;
-    int64_t local = c->local[axis] + (side ? 1 : -1);
-    if (p->count[axis] == p->n[axis])
-        local = local < 0 ? p->n[axis] - 1 : local == p->n[axis] ? 0 : local;
-    if (local < 0 || local >= p->count[axis])
-        return BEYOND_WINDOW;
-    return c->at + (local - c->local[axis]) * (axis == 2 ? 1 : axis == 1 ? p->count[2] : p->count[1] * p->count[2]);
-}
 
 void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
     const double squared = p->spacing[0] * p->spacing[0];
@@ -169,68 +127,6 @@ void cg_serial_residuals(cg_serial_poisson *p) {
     }
 }
 
-/* The value that a face holds a free cell to, if it does. */
-static const double *face_value(const cg_serial_poisson *p, const place *c, int f) {
-    const cgdist_bc *face = &p->face[f / 2][f % 2];
-    const bool holds = face->kind == CGDIST_BC_DIRICHLET_VALUE || (face->kind == CGDIST_BC_ROBIN && face->transfer > 0);
-    return holds && on_face(p, c, f / 2, f % 2) ? &face->value : NULL;
-}
-
-/* Lists the region of a free cell, marking its cells as visited, and gives its size. */
-static int64_t flood(cg_serial_poisson *p, int64_t seed, int64_t *queue, bool *anchored) {
-    int64_t count = 1;
-    queue[0] = seed;
-    p->role[seed] = VISITED;
-    for (int64_t q = 0; q < count; q++) {
-        const place c = place_of(p, queue[q]);
-        for (int f = 0; f < 6; f++) {
-            const int64_t next = neighbour(p, &c, f / 2, f % 2);
-            *anchored |= next >= 0 ? p->role[next] == CG_SERIAL_HELD : face_value(p, &c, f) != NULL;
-            if (next >= 0 && p->role[next] == CG_SERIAL_FREE) {
-                p->role[next] = VISITED;
-                queue[count++] = next;
-            }
-        }
-    }
-    return count;
-}
-
-bool cg_serial_anchor(cg_serial_poisson *p, int64_t *queue) {
-    bool any = false;
-    for (int64_t at = 0; at < size_of(p); at++) {
-        bool anchored = false;
-        const int64_t count = p->role[at] == CG_SERIAL_FREE ? flood(p, at, queue, &anchored) : 0;
-        for (int64_t q = 0; !anchored && q < count; q++)
-            p->role[queue[q]] = VISITED + 1;
-        any |= anchored;
-    }
-    for (int64_t at = 0; at < size_of(p); at++)
-        if (p->role[at] >= VISITED)
-            p->role[at] = (char)(any && p->role[at] > VISITED ? CG_SERIAL_IDLE : CG_SERIAL_FREE);
-    return any;
-}
-
-void cg_serial_remove_means(cg_serial_poisson *p, int64_t *queue) {
-    for (int64_t at = 0; at < size_of(p); at++) {
-        if (p->role[at] != CG_SERIAL_FREE)
-            continue;
-        bool anchored = false;
-        const int64_t count = flood(p, at, queue, &anchored);
-        cg_exact sum = {{0}};
-        for (int64_t q = 0; q < count; q++) {
-            cg_exact_add(&sum, p->u[queue[q]]);
-            if (q % CG_MIB == 0)
-                cg_exact_carry(&sum);
-        }
-        const double mean = cg_exact_round(&sum, 0) / (double)count;
-        for (int64_t q = 0; q < count; q++)
-            p->u[queue[q]] = rounded(p, p->u[queue[q]] - mean);
-    }
-    for (int64_t at = 0; at < size_of(p); at++)
-        if (p->role[at] == VISITED)
-            p->role[at] = CG_SERIAL_FREE;
-}
-
 long double cg_serial_norm(const cg_serial_poisson *p, const double *field) {
     long double sum = 0;
     for (int64_t at = 0; at < size_of(p); at++) {
@@ -248,7 +144,7 @@ long double cg_serial_reference(cg_serial_poisson *p) {
         const place c = place_of(p, at);
         if (p->role[at] == CG_SERIAL_HELD)
             cg_stats_add(&held, &p->u[at], CGDIST_F64, 1, 1, false);
-        for (int f = 0; f < 6 && p->role[at] == CG_SERIAL_FREE; f++)
+        for (int f = 0; f < 6 && p->role[at] != CG_SERIAL_HELD && !(p->k && p->k[at] == 0); f++)
             if (face_value(p, &c, f))
                 cg_stats_add(&held, face_value(p, &c, f), CGDIST_F64, 1, 1, false);
         if (at % CG_MIB == 0)

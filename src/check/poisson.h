@@ -33,11 +33,7 @@ void cg_serial_sweep(cg_serial_poisson *p, int colour);
 /* Leaves each cell's residual in `spare`. */
 void cg_serial_residuals(cg_serial_poisson *p);
 
-/* The rest need the whole grid. `queue` has room for an index for each cell. */
-
-/* Idles the regions that are not anchored, unless none is, and gives whether one is. */
-bool cg_serial_anchor(cg_serial_poisson *p, int64_t *queue);
-void cg_serial_remove_means(cg_serial_poisson *p, int64_t *queue);
+/* The rest need the whole grid. */
 
 /* The norm of the scaled residual of a field, and the norm that it is measured against, given the first guess in u. */
 long double cg_serial_norm(const cg_serial_poisson *p, const double *field);

@@ -1,30 +1,30 @@
-/* The connected regions of a grid's free cells, across ranks. Each rank numbers its own pieces of them. */
+/* The connected regions of a grid's free cells. Each rank labels its own pieces of them on the device, and only the
+ * pieces' contacts with other slabs come to the host. Calls are collective, and give the agreed status. All memory is
+ * the job's, for the caller to release by a mark. */
 #ifndef CG_REGIONS_H
 #define CG_REGIONS_H
 
 #include "grid/domain.h"
-#include "kernels/shared/stencil.h"
+#include "grid/seams.h"
 
-typedef struct cg_regions {
+typedef struct {
     const cg_domain *domain;
-    int64_t count;   /* pieces on this rank */
-    int64_t *first;  /* piece i has cells[first[i]] up to cells[first[i + 1]] */
-    int64_t *cells;  /* offsets in a field */
-    int64_t *shared; /* a piece's number among the regions that cross a seam, or -1 */
-    int64_t shared_count;
+    cg_pieces pieces;
+    const cg_seams *seams;
 } cg_regions;
 
-/* Collective. `state` is a field in host memory with valid halos. The job owns the result; NULL on failure. */
-cg_regions *cg_find_regions(const cg_domain *domain, const uint8_t *state);
+/* `labels` is device memory with a word for each element of the slab, and the states' halos must be valid. NULL says
+ * that the free cells are known to be one region, which winds around every periodic axis. */
+bool cg_find_regions(cg_regions *regions, const cg_domain *domain, uint32_t *labels);
 
-/* Collective. Gives each piece the exact sum of `value` over its whole region. */
-void cg_region_sums(const cg_regions *regions, double (*value)(const void *user, int64_t at), const void *user,
-                    double *sums);
+/* Gives each piece the greatest over its region of each of its `width` words, which lie on the device. */
+bool cg_raise_over_regions(const cg_regions *regions, uint64_t *words, int width);
 
-/* Collective. How many regions have a sum of zero. */
-int64_t cg_count_zero_regions(const cg_regions *regions, const double *sums);
+/* Gives each piece the exact sum of the terms over its region, rounded once, on the device. NULL after a failure. */
+double *cg_region_sums(const cg_regions *regions, cg_terms terms);
 
-/* The cell at an offset in a field. */
-cg_cell cg_cell_of_offset(const cg_grid *grid, int64_t at);
+/* The most device memory that a user of regions takes for each cell, with three words or two sums for each piece. That
+ * is in a checkerboard, where half of the cells are pieces. */
+enum { CG_REGION_BYTES = 12 };
 
 #endif

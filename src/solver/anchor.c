@@ -1,144 +1,200 @@
 #include "solver/anchor.h"
+#include "kernels/shared/regions/rules.h"
 
-#define BALANCE 1e-10
+int64_t cg_anchoring_bytes(const cg_system *sys) {
+    const cgdist_solver_options *o = &sys->description->options;
+    return o->coef || o->fixed ? cg_field_bytes(&sys->domain.op.grid, CG_REGION_BYTES) : 0;
+}
 
-/* Fields in host memory. */
-typedef struct {
-    const cg_system *sys;
-    uint8_t *state;
-    void *values;
-} view;
+/* Only voids and fixed cells can cut a grid apart. */
+bool cg_system_regions(const cg_system *sys, cg_regions *regions) {
+    const bool cut = sys->has_voids || (sys->description->options.fixed && sys->anchored);
+    return cg_find_regions(regions, &sys->domain, cut ? sys->spare : NULL);
+}
 
-static void *download(const cg_system *sys, const void *field, int64_t size) {
+/* A method may count on finite values in the padding. */
+static void clear_labels(const cg_system *sys, const cg_regions *regions) {
     const cg_grid *grid = &sys->domain.op.grid;
-    const int64_t halo = grid->halo * grid->plane * size;
-    char *copy = cg_job_host(sys->job, cg_field_bytes(grid, size));
-    cg_copy(sys->job->device, CG_MAIN, copy, (const char *)field - halo, cg_field_bytes(grid, size));
-    cg_sync_stream(sys->job->device, CG_MAIN);
-    return copy ? copy + halo : NULL;
+    if (regions->pieces.labels)
+        cg_zero(sys->job->device, CG_MAIN, sys->spare, grid->rows * grid->plane * (int64_t)sizeof(uint32_t));
 }
 
-static void upload(cg_system *sys, const void *field, const void *values, int64_t size, int depth) {
-    cg_copy(sys->job->device, CG_MAIN, (void *)field, values,
-            sys->domain.op.grid.rows * sys->domain.op.grid.plane * size);
-    cg_sync_stream(sys->job->device, CG_MAIN);
-    cg_fill_halos(&sys->domain, (void *)field, size, depth);
+static void *take_zeros(cg_job *job, int64_t bytes) {
+    void *memory = cg_job_device(job, bytes);
+    cg_zero(job->device, CG_MAIN, memory, bytes);
+    return memory;
 }
 
-static double anchors_at(const void *user, int64_t at) {
-    const view *v = user;
-    const cg_operator *op = &v->sys->domain.op;
-    const cg_cell cell = cg_cell_of_offset(&op->grid, at);
-    for (int f = 0; f < 6; f++) {
-        const int64_t step = cg_step_to(op, &cell, f / 2, f % 2);
-        if (step ? v->state[at + step] == CG_FIXED || v->state[at + step] == CG_WALL
-                 : cg_holds_value(&op->face[f / 2][f % 2]))
-            return 1;
+static void fetch(cg_job *job, void *to, const void *on_device, int64_t bytes) {
+    cg_copy(job->device, CG_MAIN, to, on_device, bytes);
+    cg_sync_stream(job->device, CG_MAIN);
+}
+
+/* A grid that is one region, with the same source everywhere, shows all in the two outer layers of its faces. */
+static void survey(const cg_system *sys, const cg_region_rules *rules) {
+    const bool everywhere = rules->pieces.labels || sys->source.field;
+    for (int face = 0; face < (everywhere ? 1 : 6); face++) {
+        cg_survey_cells_args args = {cg_slab_cells(&sys->domain), *rules, sys->u, sys->source};
+        const int axis = face / 2;
+        if (!everywhere && face % 2)
+            args.cells.begin[axis] = cg_max(args.cells.begin[axis], args.cells.op.grid.n[axis] - 2);
+        else if (!everywhere)
+            args.cells.end[axis] = cg_min(args.cells.end[axis], 2);
+        if (everywhere || cg_has_axis(&args.cells.op.grid, axis))
+            cg_run_survey_cells(sys->job->device, CG_MAIN, &args);
     }
-    return 0;
 }
 
-/* What a cell's source and its Neumann faces bring in, or the sum of their magnitudes. */
-static double inflow_at(const view *v, int64_t at, bool magnitude) {
-    const cg_system *sys = v->sys;
-    const cg_operator *op = &sys->domain.op;
-    const cg_cell cell = cg_cell_of_offset(&op->grid, at);
-    const double source =
-        (v->values ? cg_get_real(v->values, sys->domain.type, at) : sys->source.constant) * cg_share(op, &cell, -1);
-    double sum = magnitude ? fabs(source) : source;
-    for (int f = 0; f < 6; f++)
-        if (op->face[f / 2][f % 2].kind == CGDIST_BC_NEUMANN && cg_at_end(&op->grid, &cell, f / 2, f % 2)) {
-            const double inflow = op->face[f / 2][f % 2].value * cg_share(op, &cell, f / 2);
-            sum += magnitude ? fabs(inflow) : inflow;
-        }
-    return sum;
-}
-
-static double net_inflow_at(const void *user, int64_t at) {
-    return inflow_at(user, at, false);
-}
-static double gross_inflow_at(const void *user, int64_t at) {
-    return inflow_at(user, at, true);
-}
-static double value_at(const void *user, int64_t at) {
-    return cg_get_real(((const view *)user)->values, ((const view *)user)->sys->domain.type, at);
-}
-static double one_at(const void *user, int64_t at) {
-    return (void)user, (void)at, 1;
-}
-
-static double *sums_of(const cg_system *sys, double (*value)(const void *, int64_t), const view *v) {
-    double *sums = cg_job_host(sys->job, sys->regions->count * (int64_t)sizeof *sums);
-    if (cg_agree(sys->job->team))
-        cg_region_sums(sys->regions, value, v, sums);
-    return cg_agree(sys->job->team) ? sums : NULL;
-}
-
-static void refuse_source(const cg_system *sys, int64_t piece, double net, double gross) {
-    const cg_cell cell = cg_cell_of_offset(&sys->domain.op.grid, sys->regions->cells[sys->regions->first[piece]]);
-    if (sys->anchored)
-        cg_fail(sys->job->error,
-                "%s: the region around %s has a source but is sealed in: it is not anchored to a fixed cell, a "
-                "Dirichlet face or a Robin face, so there is no steady state; remove the source or connect the region",
-                sys->description->first_guess->name, cg_cell_text(sys->description, cell.index).text);
-    else
-        cg_fail(sys->job->error,
-                "%s: nothing is anchored, so the sources must balance, but in the region around %s the net is %.3g of "
-                "their magnitude; balance --rhs and the Neumann values, or add a Dirichlet or Robin face",
-                sys->description->first_guess->name, cg_cell_text(sys->description, cell.index).text, net / gross);
-}
-
-bool cg_system_anchor(cg_system *sys) {
-    cg_job *job = sys->job;
-    if (sys->anchored && !sys->has_voids)
-        return true; /* only voids can cut a region off from fixed values */
-    view v = {sys, download(sys, sys->domain.op.state, 1), NULL};
-    if (!cg_agree(job->team) || !(sys->regions = cg_find_regions(&sys->domain, v.state)))
-        return false;
-    const cg_regions *r = sys->regions;
-    v.values = sys->source.field ? download(sys, sys->source.field, cg_size_of(sys->domain.type)) : NULL;
-    const double *anchors = sums_of(sys, anchors_at, &v), *gross = sums_of(sys, gross_inflow_at, &v);
-    if (!anchors || !gross)
-        return false;
-    bool any = false;
-    for (int64_t piece = 0; piece < r->count; piece++)
-        any |= anchors[piece] > 0;
-    sys->anchored = cg_combined(job->team, CG_MOST, any);
-    job->report->solver.unanchored_regions = cg_count_zero_regions(r, anchors);
-    const double *net = sys->anchored ? gross : sums_of(sys, net_inflow_at, &v);
-    for (int64_t piece = 0; net && piece < r->count; piece++) {
-        if (anchors[piece] == 0 && fabs(net[piece]) > BALANCE * gross[piece])
-            refuse_source(sys, piece, net[piece], gross[piece]);
-        for (int64_t c = r->first[piece]; sys->anchored && anchors[piece] == 0 && c < r->first[piece + 1]; c++)
-            v.state[r->cells[c]] = CG_INERT;
-    }
-    upload(sys, sys->domain.op.state, v.state, 1, 1);
+static bool count_regions(cg_job *job, const cg_region_rules *rules, int64_t counts[CG_REGION_COUNTS]) {
+    uint32_t own[CG_REGION_COUNTS] = {0}, *on_device = take_zeros(job, sizeof own);
+    cg_run_count_regions(job->device, CG_MAIN, &(cg_count_regions_args){{0, rules->pieces.count}, *rules, on_device});
+    fetch(job, own, on_device, sizeof own);
+    for (int i = 0; i < CG_REGION_COUNTS; i++)
+        counts[i] = own[i];
+    cg_combine_integers(job->team, CG_SUM, counts, CG_REGION_COUNTS);
     return cg_agree(job->team);
 }
 
-static void settle(cg_system *sys) {
-    const cgdist_dtype type = sys->domain.type;
-    const view v = {sys, NULL, download(sys, sys->u, cg_size_of(type))};
-    if (!cg_agree(sys->job->team) || !v.values)
+static double net_share(const cg_system *sys, const cg_find_unsteady_args *args, const int64_t index[3]) {
+    const uint32_t *labels = args->rules.pieces.labels;
+    uint32_t label = CG_NUMBERED;
+    double net = 0, gross = 0;
+    if (labels)
+        fetch(sys->job, &label, labels + cg_cell_at(&sys->domain.op.grid, index[0], index[1], index[2]).at,
+              sizeof label);
+    fetch(sys->job, &net, args->net + (label - CG_NUMBERED), sizeof net);
+    fetch(sys->job, &gross, args->gross + (label - CG_NUMBERED), sizeof gross);
+    return net / gross;
+}
+
+/* Fails at the first cell of a region whose sources leave it no steady state, if there is one. */
+static bool refuse_unsteady(const cg_system *sys, const cg_regions *regions, const cg_region_rules *rules) {
+    cg_job *job = sys->job;
+    const cg_description *d = sys->description;
+    cg_find_unsteady_args args = {cg_slab_cells(&sys->domain), *rules, .first = take_zeros(job, sizeof(uint64_t))};
+    if (!sys->anchored && (!(args.net = cg_region_sums(regions, (cg_terms){CG_TERM_NET, sys->source})) ||
+                           !(args.gross = cg_region_sums(regions, (cg_terms){CG_TERM_GROSS, sys->source}))))
+        return false;
+    cg_run_find_unsteady(job->device, CG_MAIN, &args);
+    int64_t first = 0, index[CGDIST_MAX_AXES];
+    fetch(job, &first, args.first, sizeof first);
+    if (first == 0)
+        return cg_agree(job->team);
+    const cg_box whole = cg_grid_whole(&sys->domain.op.grid);
+    cg_box_index(&whole, INT64_MAX - first, index);
+    if (sys->anchored)
+        cg_fail(job->error,
+                "%s: the region around %s has a source but is sealed in: it is not anchored to a fixed cell, a "
+                "Dirichlet face or a Robin face, so there is no steady state; remove the source or connect the region",
+                d->first_guess->name, cg_cell_text(d, index).text);
+    else
+        cg_fail(job->error,
+                "%s: nothing is anchored, so the sources must balance, but in the region around %s the net is %.3g of "
+                "their magnitude; balance --rhs and the Neumann values, or add a Dirichlet or Robin face",
+                d->first_guess->name, cg_cell_text(d, index).text, net_share(sys, &args, index));
+    return cg_agree(job->team);
+}
+
+static void idle(cg_system *sys, const cg_region_rules *rules) {
+    const cg_domain *domain = &sys->domain;
+    cg_run_idle_regions(sys->job->device, CG_MAIN, &(cg_idle_regions_args){cg_begin_sums(domain, 1), *rules, sys->u});
+    const double cells = cg_end_sum(domain);
+    sys->idle_cells = isnan(cells) ? 0 : (int64_t)cells;
+    cg_fill_halos(domain, sys->u, cg_size_of(domain->type), domain->depth);
+    if (domain->op.state)
+        cg_fill_halos(domain, (void *)domain->op.state, 1, 1);
+}
+
+static void tell_of_no_drive(const cg_system *sys, const int64_t counts[CG_REGION_COUNTS]) {
+    const cg_description *d = sys->description;
+    if (d->no_notes)
         return;
+    if (!sys->anchored && counts[CG_UNDRIVEN_LOOSE] > 0)
+        cg_say(sys->job->context, CGDIST_NOTE,
+               "nothing is anchored, so the mean is removed, and a region with no source is exactly 0");
+    else if (sys->anchored && sys->fixed_values_differ && counts[CG_UNDRIVEN_ANCHORED] == counts[CG_ANCHORED_REGIONS])
+        cg_say(sys->job->context, CGDIST_NOTE, "nothing connects the faces%s that differ in value, so no flow passes",
+               d->options.fixed ? " or fixed cells" : "");
+}
+
+static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
+    cg_job *job = sys->job;
+    cg_region_rules rules = {regions->pieces, take_zeros(job, regions->pieces.count * (int64_t)sizeof *rules.facts),
+                             .exact = exact};
+    survey(sys, &rules);
+    int64_t counts[CG_REGION_COUNTS];
+    if (!cg_raise_over_regions(regions, (uint64_t *)rules.facts, sizeof *rules.facts / sizeof(uint64_t)) ||
+        !count_regions(job, &rules, counts))
+        return;
+    if (sys->anchored && !sys->has_voids)
+        counts[CG_LOOSE_REGIONS] = 0; /* the one region of a grid that is all walls has no cells */
+    else
+        sys->anchored = counts[CG_ANCHORED_REGIONS] > 0;
+    rules.anchored = sys->anchored;
+    job->report->solver.unanchored_regions = counts[CG_LOOSE_REGIONS];
+    if (counts[CG_UNDRIVEN_ANCHORED] > 0 || counts[sys->anchored ? CG_LOOSE_REGIONS : CG_UNDRIVEN_LOOSE] > 0)
+        idle(sys, &rules);
+    if (!sys->anchored)
+        cg_owner_release(&job->scratch, rules.facts); /* to make room for the sums */
+    if (counts[CG_LOOSE_SOURCES] == 0 || refuse_unsteady(sys, regions, &rules))
+        tell_of_no_drive(sys, counts);
+}
+
+bool cg_system_anchor(cg_system *sys) {
+    const bool exact = sys->description->options.iters < 0;
+    if (sys->anchored && !sys->has_voids && (!exact || sys->source.constant != 0))
+        return true; /* only voids can cut a region off from fixed values */
+    const cg_mark mark = cg_job_mark(sys->job);
+    cg_regions regions;
+    if (cg_system_regions(sys, &regions))
+        apply_rules(sys, &regions, exact);
+    clear_labels(sys, &regions);
+    cg_job_release_to(sys->job, mark);
+    return cg_agree(sys->job->team);
+}
+
+static void tell_of_means(const cg_system *sys, const cg_region_facts *on_device) {
+    cg_region_facts range = {0};
+    fetch(sys->job, &range, on_device, sizeof range);
+    double ends[2] = {range.highest ? -cg_real_of_key(~range.lowest) : -INFINITY,
+                      range.highest ? cg_real_of_key(range.highest) : -INFINITY};
+    cg_combine_reals(sys->job->team, CG_MOST, ends, 2);
+    if (!cg_agree(sys->job->team) || sys->description->no_notes || !isfinite(ends[1]))
+        return;
+    if (-ends[0] == ends[1])
+        cg_say(sys->job->context, CGDIST_NOTE, "nothing is anchored, so the mean was removed: a shift of %.8g",
+               0 - ends[1]);
+    else
+        cg_say(sys->job->context, CGDIST_NOTE,
+               "nothing is anchored, so each region's mean was removed: shifts from %.8g to %.8g", 0 - ends[1],
+               ends[0] + 0.0);
+}
+
+static void settle(const cg_system *sys, cg_regions *regions) {
+    cg_job *job = sys->job;
+    const cg_domain *domain = &sys->domain;
+    cg_settle_cells_args args = {cg_slab_cells(domain), .result_type = sys->description->result_type, .u = sys->u};
     if (!sys->anchored) {
-        const cg_regions *r = sys->regions;
-        const double *sums = sums_of(sys, value_at, &v), *counts = sums_of(sys, one_at, &v);
-        for (int64_t piece = 0; sums && counts && piece < r->count; piece++)
-            for (int64_t c = r->first[piece]; c < r->first[piece + 1]; c++)
-                cg_set_real(v.values, type, r->cells[c], value_at(&v, r->cells[c]) - sums[piece] / counts[piece]);
+        args.range = take_zeros(job, sizeof *args.range);
+        if (!cg_system_regions(sys, regions) ||
+            !(args.sums = cg_region_sums(regions, (cg_terms){CG_TERM_VALUE, {sys->u, 0}})) ||
+            !(args.counts = cg_region_sums(regions, (cg_terms){.kind = CG_TERM_ONE})))
+            return;
+        args.labels = regions->pieces.labels;
     }
-    for (int64_t at = 0;
-         sys->description->result_type != type && at < sys->domain.op.grid.rows * sys->domain.op.grid.plane; at++)
-        cg_set_real(v.values, type, at, (float)value_at(&v, at));
-    upload(sys, sys->u, v.values, cg_size_of(type), sys->domain.depth);
+    cg_run_settle_cells(job->device, CG_MAIN, &args);
+    cg_fill_halos(domain, sys->u, cg_size_of(domain->type), domain->depth);
+    if (!sys->anchored)
+        tell_of_means(sys, args.range);
 }
 
 bool cg_system_settle(cg_system *sys) {
     if (sys->anchored && sys->description->result_type == sys->domain.type)
         return false;
     const cg_mark mark = cg_job_mark(sys->job);
-    settle(sys);
+    cg_regions regions = {0};
+    settle(sys, &regions);
+    clear_labels(sys, &regions);
     cg_job_release_to(sys->job, mark);
     return true;
 }

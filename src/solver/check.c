@@ -1,5 +1,5 @@
 #include "solver/check.h"
-#include "check/poisson.h"
+#include "check/regions.h"
 #include "check/serial.h"
 #include "stream/verify.h"
 
@@ -122,7 +122,7 @@ static void check_samples(const cg_system *sys, const void *from, const void *to
         cg_serial_poisson s = serial_of(sys);
         const cg_box sample = place_sample(sys, &s, row, (int)cg_max(sweeps, 1)), window = window_of(&s);
         const cg_memory_array states = cg_field_array(sys, sys->domain.op.state, 1);
-        const uint8_t *state = fetch(sys, &s, sys->has_voids ? &states.array : NULL,
+        const uint8_t *state = fetch(sys, &s, sys->idle_cells > 0 && !s.plain ? &states.array : NULL,
                                      1); /* which regions are anchored takes the whole grid */
         const double *actual = fetch_field(sys, &s, to);
         s.u = fetch_field(sys, &s, from);
@@ -163,7 +163,7 @@ static void check_in_full(const cg_system *sys, const cg_stopping *stop, bool re
     const int64_t cells = cg_box_size(&whole);
     const double *actual = fetch_field(sys, &s, sys->u);
     s.u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
-    int64_t *queue = s.plain ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *queue);
+    int64_t *queue = s.plain && sys->idle_cells == 0 ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *queue);
     if (cg_agree(job->team))
         cg_array_read_on_root(sys->description->first_guess, &sys->description->first_guess->whole, sys->domain.type,
                               s.u);
@@ -177,7 +177,7 @@ static void check_in_full(const cg_system *sys, const cg_stopping *stop, bool re
             s.u[at] = value;
         }
         cg_serial_prepare(&s, true);
-        anchored = s.plain || cg_serial_anchor(&s, queue);
+        anchored = !queue || cg_serial_anchor(&s, sys->description->options.iters < 0, queue);
         reference = cg_serial_reference(&s);
     }
     if (repeatable)

@@ -17,6 +17,7 @@ typedef struct {
     cgdist_bc face[3][2];
     cg_operator op;                 /* with no slab and no fields yet */
     cgdist_dtype type, result_type; /* of the iteration, and of what it hands over */
+    bool no_notes;                  /* on regions and means, which the caller reports in its own way */
     bool has_source;
     const cgdist_array *source; /* unless it is a number */
     double constant;            /* h^2 f for a number, and else -0.0 */

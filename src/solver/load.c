@@ -171,6 +171,7 @@ bool cg_system_load(cg_system *sys) {
     sys->has_voids = cg_combined(job->team, CG_MOST, found.voids);
     sys->anchored = found.held.cells > 0;
     const bool all_equal = ~found.held.extreme[0] == found.held.extreme[1];
+    sys->fixed_values_differ = !all_equal;
     sys->mean_fixed =
         sys->anchored ? cg_stats_real(&found.held, all_equal ? CGDIST_MIN : CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP) : 0;
     cg_fill_halos(domain, sys->u, size, domain->depth);

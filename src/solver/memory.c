@@ -1,7 +1,8 @@
 #include "solver/memory.h"
+#include "solver/anchor.h"
 
 #define TRANSFER_BYTES (96 * CG_MIB)
-enum { LEAST_TRANSFER = 512, REGION_BYTES = 40 };
+enum { LEAST_TRANSFER = 512 };
 
 /* All that takes memory. */
 typedef struct {
@@ -9,16 +10,6 @@ typedef struct {
     const cg_method *method;
     void *self;
 } claims;
-
-/* What anchoring and settling take on the host. */
-static int64_t anchoring_bytes(const cg_system *sys) {
-    const cg_description *d = sys->description;
-    const cg_operator *op = &sys->domain.op;
-    bool may_float = d->options.coef || !d->options.fixed;
-    for (int f = 0; f < 6 && !d->options.coef; f++)
-        may_float &= d->axis[f / 2] < 0 || !cg_anchors(&op->face[f / 2][f % 2]);
-    return cg_field_bytes(&op->grid, may_float ? REGION_BYTES : d->result_type != d->type ? cg_size_of(d->type) : 0);
-}
 
 /* Cuts the grid for a number of ranks, and takes the fields of one of them from an arena. Gives the host memory that
  * the method needs besides. */
@@ -37,9 +28,10 @@ static int64_t room_left(const claims *c, int ranks, int64_t *needed) {
     cg_arena count = {0};
     int64_t host = lay_out(c, ranks, 0, &count);
     const int64_t halos = cg_system_halo_bytes(c->sys);
-    const int64_t device = count.used + (c->method->later_bytes ? c->method->later_bytes(c->sys) : 0) +
-                           cg_staging_cost(context->transport, CG_ON_DEVICE, halos);
-    host += anchoring_bytes(c->sys) + cg_staging_cost(context->transport, CG_PINNED, halos);
+    const int64_t later =
+        cg_max(cg_anchoring_bytes(c->sys), c->method->later_bytes ? c->method->later_bytes(c->sys) : 0);
+    const int64_t device = count.used + later + cg_staging_cost(context->transport, CG_ON_DEVICE, halos);
+    host += cg_staging_cost(context->transport, CG_PINNED, halos);
     *needed = device + (context->one_pool ? host + LEAST_TRANSFER : 0);
     return device > context->device_limit
                ? -1

@@ -30,8 +30,8 @@ typedef struct {
     uint64_t fingerprint; /* of the inputs' values, if there is a checkpoint */
     double mean_fixed;
     bool anchored; /* some region is */
-    bool has_voids;
-    cg_regions *regions; /* NULL where all is anchored and there are no voids */
+    bool has_voids, fixed_values_differ;
+    int64_t idle_cells; /* in the whole grid: those that the rules for regions took out of the iteration */
 } cg_system;
 
 /* Not collective. Cuts the grid, and takes one rank's fields from the arena. domain.depth must be set. */
