@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     cgdist_solver_options solver;
     CGDIST_INIT(cgdist_solver_options, &solver);
     solver.rtol = 1e-10;
-    check(context, cgdist_solve(CGDIST_MULTIGRID_CG, plate, &solver, NULL, &solution));
+    check(context, cgdist_solve(CGDIST_AUTO_METHOD, plate, &solver, NULL, &solution));
     const long long iterations = cgdist_last_report(context)->solver.iterations;
 
     static double whole[N][N];

@@ -232,7 +232,13 @@ CGDIST_API void cgdist_plot_options_init(cgdist_plot_options *plot, size_t size)
 CGDIST_API cgdist_status cgdist_plot(const cgdist_array *a, const cgdist_plot_options *plot,
                                      const cgdist_options *options);
 
-typedef enum { CGDIST_JACOBI, CGDIST_GAUSS_SEIDEL, CGDIST_MULTIGRID_CG } cgdist_method;
+typedef enum {
+    CGDIST_JACOBI,
+    CGDIST_GAUSS_SEIDEL,
+    CGDIST_MULTIGRID_CG,
+    CGDIST_TRANSFORM,  /* direct; needs a constant k, no fixed cells, and Robin faces only on the first long axis */
+    CGDIST_AUTO_METHOD /* the faster of those two; multigrid if iters, max_iter or checkpoint is set */
+} cgdist_method;
 typedef enum { CGDIST_GRID_NODE, CGDIST_GRID_CELL } cgdist_grid;
 typedef enum {
     CGDIST_BC_DIRICHLET,       /* the outer layer of u stays */
@@ -322,6 +328,7 @@ typedef struct {
         int width, height;
         double low, high;
     } plot;
+    const char *method; /* that a solver used: "jacobi", "gauss-seidel", "multigrid" or "transform" */
 } cgdist_report;
 
 /* What the last operation did, the same on every rank. The context owns it. Not collective. */

@@ -5,6 +5,7 @@
 #include "kernels/args/coarsen.h"
 #include "kernels/args/operator.h"
 #include "kernels/args/regions.h"
+#include "kernels/args/transform.h"
 
 /* MAP(name, traits) and SUM(name, traits, number of totals) */
 #define CG_CELL_KERNELS(MAP, SUM)                                   \
@@ -24,6 +25,9 @@
     SUM(idle_regions, CG_FOR_PLAIN | CG_FOR_F32 | CG_SELDOM, 1)     \
     MAP(find_unsteady, CG_POINTWISE)                                \
     MAP(settle_cells, CG_FOR_F32 | CG_POINTWISE)                    \
+    MAP(wave_matrix, CG_POINTWISE)                                  \
+    MAP(fold, CG_POINTWISE)                                         \
+    MAP(unfold, CG_POINTWISE)                                       \
     MAP(largest_diagonal, CG_FOR_PLAIN)                             \
     MAP(fill_stencil, CG_FOR_PLAIN)                                 \
     SUM(defect, CG_FOR_PLAIN, CG_DEFECT_TOTALS)                     \

@@ -4,11 +4,13 @@
 
 #include "kernels/args/coarsen.h"
 #include "kernels/args/regions.h"
+#include "kernels/args/transform.h"
 
 // clang-format off
 #define CG_ITEM_KERNELS(X) \
     X(pick) \
     X(add_terms) X(round_sums) X(count_regions) \
+    X(tabulate) X(chain_down) X(chain_up) \
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \
     X(smooth_nodes) X(node_residual) X(restrict_nodes) X(prolong) \
     X(split_blocks) X(number_pieces) X(link_pieces) \

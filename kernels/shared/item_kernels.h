@@ -10,6 +10,8 @@
 #include "kernels/shared/multigrid/nodes.h"
 #include "kernels/shared/multigrid/quads.h"
 #include "kernels/shared/regions/rules.h"
+#include "kernels/shared/transform/chain.h"
+#include "kernels/shared/transform/modes.h"
 
 CG_INLINE void cg_pick_item(const cg_pick_args *a, int64_t i) {
     a->out[i] = a->values[a->places[i]];

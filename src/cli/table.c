@@ -19,7 +19,7 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_GAUSS_SEIDEL] = {"gauss-seidel", "U", 1, 1, "the same problem by red-black Gauss-Seidel or SOR",
                           "cgdist gauss-seidel plate.h5 --omega auto --rtol 1e-6"},
     [CMD_SOLVE] = {"solve", "U", 1, 1,
-                   "the same problem by multigrid and conjugate gradients: the fast way to convergence",
+                   "the same problem by multigrid or a direct transform: the fast way to convergence",
                    "cgdist solve plate.h5 --rhs 1 --spacing 0.01 --bc 1=neumann:0"},
     [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; B may be a number", "cgdist add a.h5 b.h5 -o sum.h5"},
     [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o above.h5"},
@@ -66,6 +66,9 @@ const option_entry options[OPT_COUNT] = {
                 "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},
     [OPT_GRID] = {"grid", 0, SOLVERS, "node|cell",
                   "whether the outer layer lies on the boundary (default) or half a cell inside"},
+    [OPT_METHOD] =
+        {"method", 0, ONLY(SOLVE), "auto|multigrid|transform",
+         "multigrid takes any problem; transform is direct, for a constant k and no --fixed (auto: the faster)"},
     [OPT_OMEGA] = {"omega", 0, SWEEPS, "W",
                    "the relaxation factor (default 1): up to 1 for jacobi; under 2, or auto, for gauss-seidel"},
     [OPT_ITERS] = {"iters", 0, SOLVERS, "N", "do exactly N iterations"},

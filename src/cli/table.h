@@ -43,6 +43,7 @@ typedef enum {
     OPT_COEF,
     OPT_BC,
     OPT_GRID,
+    OPT_METHOD,
     OPT_OMEGA,
     OPT_ITERS,
     OPT_RTOL,

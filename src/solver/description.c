@@ -1,6 +1,7 @@
 #include "solver/description.h"
 #include "kernels/shared/stencil.h"
 #include "solver/spectrum.h"
+#include "solver/transform/choice.h"
 
 void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size) {
     const cgdist_solver_options defaults = {
@@ -104,10 +105,18 @@ static bool describe_faces(cg_description *d) {
     return true;
 }
 
+static bool describe_method(cg_description *d) {
+    static const char *const names[] = {"jacobi", "gauss-seidel", "multigrid", "transform"};
+    if (!cg_choose_method(&d->method, &d->op, &d->options, d->axis, d->job->error))
+        return false;
+    d->job->report->method = names[d->method];
+    return true;
+}
+
 static bool describe_iteration(cg_description *d) {
     cgdist_solver_options *o = &d->options;
     cg_error *error = d->job->error;
-    const bool cg = d->method == CGDIST_MULTIGRID_CG;
+    const bool cg = !cg_is_sweeps(d->method);
     o->rtol = o->rtol == 0 ? (cg ? 1e-8 : 1e-6) : o->rtol;
     o->max_iter = o->max_iter < 0 ? (cg ? 1000 : 1000000) : o->max_iter;
     if (d->method == CGDIST_GAUSS_SEIDEL && o->omega == CGDIST_OMEGA_AUTO)
@@ -134,7 +143,7 @@ static bool describe_values(cg_description *d) {
                        cgdist_dtype_name(type));
     cg_job_describe(job, &u->whole, false, type);
     d->result_type = type;
-    d->type = d->method == CGDIST_MULTIGRID_CG ? CGDIST_F64 : type;
+    d->type = cg_is_sweeps(d->method) ? type : CGDIST_F64;
     d->source = cg_array_number(rhs) ? NULL : rhs;
     d->has_source = rhs && (!cg_array_number(rhs) || cg_array_number(rhs)->real != 0);
     d->constant =
@@ -155,11 +164,11 @@ bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgd
     CGDIST_INIT(cgdist_solver_options, &d->options);
     if (!cg_take_options(&d->options, sizeof d->options, given, job->error))
         return false;
-    if ((unsigned)d->method > CGDIST_MULTIGRID_CG || (unsigned)o->grid > CGDIST_GRID_CELL ||
+    if ((unsigned)d->method > CGDIST_AUTO_METHOD || (unsigned)o->grid > CGDIST_GRID_CELL ||
         (o->bc_count > 0 && !o->bcs))
         return cg_fail(job->error,
                        "cgdist_solve was given an unknown method or grid, or no boundary conditions to count");
     return cg_job_add_input(job, o->rhs, true) && cg_job_add_input(job, o->fixed, false) &&
            cg_job_add_input(job, o->coef, false) && cg_job_same_shapes(job) && cg_job_settle_order(job) &&
-           describe_grid(d) && describe_faces(d) && describe_iteration(d) && describe_values(d);
+           describe_grid(d) && describe_faces(d) && describe_method(d) && describe_iteration(d) && describe_values(d);
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
     cg_job *job;
-    cgdist_method method;
+    cgdist_method method; /* never CGDIST_AUTO_METHOD */
     cgdist_solver_options options;
     const cgdist_array *first_guess;
     int axis[3]; /* the stored axis of each of the grid's, or -1 */
@@ -22,6 +22,10 @@ typedef struct {
     const cgdist_array *source; /* unless it is a number */
     double constant;            /* h^2 f for a number, and else -0.0 */
 } cg_description;
+
+static inline bool cg_is_sweeps(cgdist_method method) {
+    return method == CGDIST_JACOBI || method == CGDIST_GAUSS_SEIDEL;
+}
 
 /* For a job that began on `first_guess`. Adds the other inputs to it, and notes the grid in its report. `given` is the
  * caller's struct, of any release, or NULL. */

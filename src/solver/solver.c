@@ -5,11 +5,14 @@
 #include "solver/memory.h"
 #include "solver/multigrid_cg.h"
 #include "solver/sweeps.h"
+#include "solver/transform/transform.h"
 #include "stream/verify.h"
 
 bool cg_solver_create(cg_solver *solver, const cg_description *d) {
     cg_job *job = d->job;
-    const cg_method *method = d->method == CGDIST_MULTIGRID_CG ? &cg_multigrid_method : &cg_sweeps_method;
+    const cg_method *method = cg_is_sweeps(d->method)         ? &cg_sweeps_method
+                              : d->method == CGDIST_TRANSFORM ? &cg_transform_method
+                                                              : &cg_multigrid_method;
     *solver = (cg_solver){{job, d, {job, d->op, d->type}}, .method = method, .mark = cg_job_mark(job)};
     solver->self = cg_job_host(job, (int64_t)method->size);
     cg_system *sys = &solver->system;

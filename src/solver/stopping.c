@@ -68,7 +68,7 @@ static void explain_ending(const cg_stopping *stop) {
         stop->ending == CG_BY_PRECISION
             ? (d->result_type == CGDIST_F32 ? "that is the rounding floor of f32; use --dtype f64 or a larger --rtol"
                                             : "that is the rounding floor; use a larger --rtol")
-        : d->method == CGDIST_MULTIGRID_CG ? "raise --max-iter"
+        : !cg_is_sweeps(d->method) ? "raise --max-iter"
         : d->method == CGDIST_JACOBI && (stop->ending == CG_BY_STALL || may_oscillate)
             ? "Jacobi stalls on periodic grids and closed pores; --omega 0.8 or cgdist solve helps"
         : stop->ending == CG_BY_STALL ? "the sweeps have stalled; use cgdist solve"

@@ -68,7 +68,9 @@ def test_reference_values_to_second_order(ranks):
     assert np.divide(*errors) == pytest.approx(4, rel=0.03)
 
 
-@pytest.mark.parametrize(("method", "flags"), [("solve", []), ("gauss-seidel", ["--omega", "auto"])])
+@pytest.mark.parametrize(
+    ("method", "flags"), [("solve", ["--method", "multigrid"]), ("gauss-seidel", ["--omega", "auto"])]
+)
 def test_reference_values_in_a_cube(method, flags):
     assert solve(plate(17, 17, 17), "--rtol", 1e-10, *flags, method=method)[0][8, 8, 8] == pytest.approx(
         1 / 6, abs=1e-8
@@ -233,7 +235,9 @@ def test_the_flow_of_a_linear_field_is_exact_through_every_face():
     assert report["flux"] == pytest.approx({"0lo": 12, "0hi": -12, "1lo": 20, "1hi": -20, "fixed": 0})
 
 
-@pytest.mark.parametrize(("method", "flags"), [("solve", []), ("gauss-seidel", ["--omega", "auto"]), ("jacobi", [])])
+@pytest.mark.parametrize(
+    ("method", "flags"), [("solve", ["--method", "multigrid"]), ("gauss-seidel", ["--omega", "auto"]), ("jacobi", [])]
+)
 def test_an_offset_changes_nothing(method, flags):
     n, fields, counts = 129 if method != "jacobi" else 33, [], []
     for offset in (0, 300):
@@ -251,7 +255,7 @@ def test_an_offset_changes_nothing(method, flags):
 
 @pytest.mark.parametrize("scale", [1e-250, 1e250])
 def test_very_small_and_very_large_fields(scale):
-    u, report = solve(save("z.h5", np.zeros((33, 33))), *bcs(f"0lo=dirichlet:{scale}"))
+    u, report = solve(save("z.h5", np.zeros((33, 33))), *bcs(f"0lo=dirichlet:{scale}"), "--method", "multigrid")
     assert u[16, 16] / scale == pytest.approx(0.25, abs=1e-7) and 3 < report["iterations"] < 12
 
 
@@ -294,7 +298,7 @@ def test_iteration_counts(shape, kind, most):
         ]
     elif kind != "plain":
         flags += ["--spacing", kind]
-    report = solve(save("u.h5", u), *flags, "--check", "sample")[1]
+    report = solve(save("u.h5", u), *flags, "--method", "multigrid", "--check", "sample")[1]
     assert report["iterations"] <= most and report["residual"] <= 1e-8
 
 
@@ -322,7 +326,7 @@ def test_runs_that_do_not_converge_still_write():
     assert "on a grid this large" in done.stderr and "cgdist solve" in done.stderr
     assert load("u.jacobi.h5")[5, 256] > 0 == load("u.jacobi.h5")[6, 256]
     for method, flags in [
-        ("solve", ["--rtol", 1e-30]),
+        ("solve", ["--rtol", 1e-30, "--method", "multigrid"]),
         ("jacobi", ["--rtol", 1e-30]),
         ("gauss-seidel", ["--rtol", 1e-30, "--omega", 1.8]),
         ("solve", ["--dtype", "f32"]),

@@ -120,9 +120,10 @@ static void digest_report(const cgdist_report *r, outcome *o) {
 static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
                            cgdist_array **result) {
     const int first = c->shape[0] == 1, last = axes_of(c->shape) - 1;
+    const bool separable = c->traits & SEPARABLE, has_mixed = separable || c->traits & MIXED_FACES;
     const cgdist_bc mixed[] = {{CGDIST_ALL_AXES, 3, CGDIST_BC_NEUMANN, c->traits & VOIDS ? 0 : 0.25, 0},
-                               {first, CGDIST_LOW, CGDIST_BC_DIRICHLET_VALUE, 2, 0},
-                               {last, CGDIST_HIGH, CGDIST_BC_ROBIN, -1, 0.5},
+                               {separable ? last : first, CGDIST_LOW, CGDIST_BC_DIRICHLET_VALUE, 2, 0},
+                               {separable ? first : last, CGDIST_HIGH, CGDIST_BC_ROBIN, -1, 0.5},
                                {first, 3, CGDIST_BC_PERIODIC, 0, 0}};
     const cgdist_bc periodic = {CGDIST_ALL_AXES, 3, CGDIST_BC_PERIODIC, 0, 0};
     cgdist_solver_options o;
@@ -131,8 +132,8 @@ static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const 
     o.fixed = in[2];
     o.coef = in[3];
     o.grid = c->traits & CELLS ? CGDIST_GRID_CELL : CGDIST_GRID_NODE;
-    o.bcs = c->traits & MIXED_FACES ? mixed : &periodic;
-    o.bc_count = c->traits & MIXED_FACES ? 3 + !!(c->traits & PERIODIC) : !!(c->traits & PERIODIC);
+    o.bcs = has_mixed ? mixed : &periodic;
+    o.bc_count = has_mixed ? 3 + !!(c->traits & PERIODIC) : !!(c->traits & PERIODIC);
     o.spacings = c->traits & UNEQUAL ? last - first + 1 : 1;
     memcpy(o.spacing, (const double[]){0.3, 0.9, 0.2}, sizeof o.spacing);
     o.omega = !(c->traits & RELAXED) ? 1 : c->op == CGDIST_JACOBI ? 0.8 : 1.7;

@@ -23,7 +23,8 @@ enum {
     PERIODIC = 256,
     UNEQUAL = 512,
     RELAXED = 1024,
-    TO_TOLERANCE = 2048
+    TO_TOLERANCE = 2048,
+    SEPARABLE = 4096 /* mixed faces that the transform takes */
 };
 
 typedef struct {

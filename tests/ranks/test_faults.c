@@ -16,6 +16,7 @@ static const test_case cases[] = {
     {SOLVE, CGDIST_JACOBI, CGDIST_F64, {40, 9}, SOURCE, 7},
     {SOLVE, CGDIST_GAUSS_SEIDEL, CGDIST_F64, {9, 7}, COEF | PERIODIC | RELAXED, 1},
     {SOLVE, CGDIST_MULTIGRID_CG, CGDIST_F64, {8, 4}, NUMBER, 1},
+    {SOLVE, CGDIST_TRANSFORM, CGDIST_F64, {5, 4}, NUMBER, 1},
 };
 
 static cgdist_context *context;
@@ -72,9 +73,9 @@ TEST(every_failed_call_ends_all_ranks_with_one_message) {
             }
 }
 
-/* Conjugate gradients mend a spoilt preconditioner by themselves, so the last case is left out. */
+/* To the last two methods a spoilt step is only a poor one, which the true residual shows, so they are left out. */
 TEST(the_full_check_catches_any_corrupted_kernel) {
-    for (const test_case *c = cases; c < cases + CG_COUNT(cases) - 1; c++)
+    for (const test_case *c = cases; c < cases + CG_COUNT(cases) - 2; c++)
         for (int victim = 0; victim < ranks; victim++)
             for (int64_t kernel = count_on(c, CGDIST_CHECK_FULL, victim, cg_strict_kernels); kernel > 0; kernel--)
                 assert_everywhere(attempt(c, CGDIST_CHECK_FULL, victim, 0, kernel) == CGDIST_CHECK_FAILED, case_name(c),

@@ -143,11 +143,28 @@ TEST(multigrid) {
     compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {701, 403}, COEF | FIXED | MIXED_FACES | PERIODIC, 2});
 }
 
+/* Among these are slabs that are empty, that hold only a wall, and that pass their chains on in several batches. */
+TEST(transform) {
+    static const unsigned traits[] = {SOURCE, SEPARABLE | UNEQUAL | NUMBER, SEPARABLE | CELLS | SOURCE, PERIODIC,
+                                      SEPARABLE | PERIODIC | SOURCE};
+    static const int64_t shapes[][3] = {{37, 150}, {3, 5}, {19, 12, 23}, {2, 3, 4}};
+    for (int t = 0; t < CG_COUNT(traits); t++)
+        for (int s = 0; s < CG_COUNT(shapes); s++)
+            compare((test_case){SOLVE,
+                                CGDIST_TRANSFORM,
+                                (s + t) % 3 ? F64 : F32,
+                                {shapes[s][0], shapes[s][1], shapes[s][2]},
+                                traits[t],
+                                1 + t % 2});
+    compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {9, 4301}, SOURCE | TO_TOLERANCE, 5});
+    compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {5, 141, 263}, SOURCE | TO_TOLERANCE, 5});
+}
+
 static const struct CMUnitTest operations[] = {
     cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
     cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
     cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
-    cmocka_unit_test(multigrid)};
+    cmocka_unit_test(multigrid),    cmocka_unit_test(transform)};
 
 TEST(every_released_digest_has_its_case) {
     only_listing = true;

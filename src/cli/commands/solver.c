@@ -24,6 +24,12 @@ static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *b
         cg_fail(&args->error, "--checkpoint-every needs --checkpoint FILE");
 }
 
+static cgdist_method method_of(arguments *args) {
+    static const cgdist_method choices[] = {CGDIST_AUTO_METHOD, CGDIST_MULTIGRID_CG, CGDIST_TRANSFORM};
+    return args->command == CMD_SOLVE ? choices[choice_of(args, OPT_METHOD, 0)]
+                                      : (cgdist_method)(args->command - CMD_JACOBI);
+}
+
 static cg_text face_name(const cgdist_report *r, int face) {
     cg_text name;
     cg_format(name.text, sizeof name.text, "%d%s", r->solver.axis[face / 2], face % 2 ? "hi" : "lo");
@@ -53,6 +59,8 @@ static void report_text(const session *s, const cgdist_report *r, bool finished)
     char line[512] = "";
     if (r->solver.resumed_from)
         cg_format(line, sizeof line, " (resumed from %lld)", (long long)r->solver.resumed_from);
+    if (s->args.command == CMD_SOLVE)
+        cg_append(line, sizeof line, " by %s", r->method);
     if (r->solver.omega != 1)
         cg_append(line, sizeof line, ", omega %.6g", r->solver.omega);
     print_line(s->out, "%lld iterations%s, relative residual %.3g, %s (stopped by %s)", (long long)r->solver.iterations,
@@ -76,14 +84,16 @@ void run_solver(session *s) {
     cgdist_bc bcs[MOST_BCS];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
+    const cgdist_method method = method_of(&s->args);
     const cgdist_array *u = session_open(s, s->args.operands[0], false);
     solver.rhs = session_open(s, s->args.value[OPT_RHS], true);
     solver.fixed = session_open(s, s->args.value[OPT_FIXED], false);
     solver.coef = session_open(s, s->args.value[OPT_COEF], false);
-    const cgdist_method method = (cgdist_method)(s->args.command - CMD_JACOBI);
     if (!session_output(s, u, "h5") || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
         return;
     const bool finished = s->args.error.status != CGDIST_CHECKPOINTED;
+    if (s->json)
+        json_text(&s->j, "method", cgdist_last_report(s->context)->method);
     if (!has_answer(s))
         json_nulls(s, keys, CG_COUNT(keys));
     else if (s->json)
