@@ -90,7 +90,7 @@ def test_compressions(dtype, flags):
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("signed", [False, True])
 @pytest.mark.parametrize("bits", [2, 4, 7, 12, 24, 31, 40, 63])
-def test_types_and_packed_depths(bits, signed, order):
+def test_packed_depths(bits, signed, order):
     low = -(2 ** (bits - 1)) * signed
     values = np.random.default_rng(bits).integers(low, low + 2**bits - 1, (5, 7), endpoint=True)
     values[0, :2] = low, low + 2**bits - 1
