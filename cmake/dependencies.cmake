@@ -4,8 +4,9 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
 find_package(PNG REQUIRED)
-if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.7)
-    message(FATAL_ERROR "cgdist needs HDF5 1.10.7 or later, and found ${HDF5_VERSION}")
+# H5Pset_file_locking came with 1.10.7 and 1.12.1.
+if(HDF5_VERSION AND (HDF5_VERSION VERSION_LESS 1.10.7 OR HDF5_VERSION MATCHES "^1\\.(11|12\\.0)"))
+    message(FATAL_ERROR "cgdist needs HDF5 1.10.7 or later, but not 1.12.0, and found ${HDF5_VERSION}")
 endif()
 
 add_library(cgdist_dependencies INTERFACE)

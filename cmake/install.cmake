@@ -3,6 +3,7 @@ add_executable(cgdist_manual src/cli/manual/main.c src/cli/table.c)
 target_link_libraries(cgdist_manual PRIVATE cgdist_flags)
 add_custom_command(OUTPUT cgdist.1 COMMAND cgdist_manual > cgdist.1 DEPENDS cgdist_manual)
 add_custom_target(cgdist_man ALL DEPENDS cgdist.1)
+add_dependencies(cgdist_program cgdist_man) # so that a build of the program alone can be installed
 
 # The program finds the library beside it, and the library finds a site's MPI and HDF5 where they were at build time.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

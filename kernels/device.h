@@ -35,7 +35,8 @@ typedef struct cg_device cg_device;
 
 typedef struct {
     bool host_memory; /* the host may use device addresses, and work is done when a call returns */
-    /* How many devices this process sees, and for each an identity that other processes share; with none, says why. */
+    /* How many devices this process sees, and for each an identity that other processes share, or CG_UNFIT_GPU.
+     * If none is fit, gives 0 and says why. */
     int (*list)(uint64_t ids[CG_MOST_GPUS], char *why, size_t size);
     /* Binds device->index and fills in the description. `close` is also safe after a failed open. */
     void (*open)(cg_device *device);

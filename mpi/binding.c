@@ -14,7 +14,7 @@ void cg_assign_gpus(cg_binding *bindings, int ranks) {
         binding->gpu = -1;
         for (int gpu = 0, least = INT32_MAX; gpu < binding->gpus; gpu++) {
             int load = users(bindings, rank, binding->node, binding->gpu_id[gpu]);
-            if (load < least) {
+            if (load < least && binding->gpu_id[gpu] != CG_UNFIT_GPU) {
                 least = load;
                 binding->gpu = gpu;
             }
@@ -24,10 +24,14 @@ void cg_assign_gpus(cg_binding *bindings, int ranks) {
         binding->sharing = binding->gpus > 0 ? users(bindings, ranks, binding->node, binding->gpu_id[binding->gpu]) : 0;
 }
 
+static bool is_idle(const cg_binding *bindings, int ranks, int node, uint64_t id) {
+    return id != CG_UNFIT_GPU && users(bindings, ranks, node, id) == 0;
+}
+
 int cg_needless_sharer(const cg_binding *bindings, int ranks) {
     for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++)
         for (int gpu = 0; gpu < binding->gpus; gpu++)
-            for (int rank = users(bindings, ranks, binding->node, binding->gpu_id[gpu]) ? ranks : 0; rank < ranks;
+            for (int rank = is_idle(bindings, ranks, binding->node, binding->gpu_id[gpu]) ? 0 : ranks; rank < ranks;
                  rank++)
                 if (bindings[rank].node == binding->node && bindings[rank].sharing > 1)
                     return rank;

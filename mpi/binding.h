@@ -8,7 +8,7 @@
 
 typedef struct {
     int node;
-    int gpus; /* that the rank sees */
+    int gpus; /* that the rank sees; 0 unless one of them is fit */
     uint64_t gpu_id[CG_MOST_GPUS];
     cpu_set_t cores;
     int gpu, sharing; /* filled by cg_assign_gpus */

@@ -1,9 +1,12 @@
 /* Starting and stopping MPI, and what the launcher and the library say of themselves. */
+#include "base/machine.h"
 #include "base/text.h"
 #include "mpi/team.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
@@ -12,6 +15,26 @@
 /* How launchers tell a task how many there are. A batch script's SLURM_NTASKS is not one: a lone run there is fine. */
 static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
+
+/* `srun --pty bash` gives its terminal to task 0, and the other tasks' shells end at once. So what is started from that
+ * shell is alone, whatever the step's variables say. */
+static bool under_slurm_shell(void) {
+    const char *task = getenv("SLURM_PROCID");
+    return getenv("SLURM_PTY_PORT") && task && strcmp(task, "0") == 0 &&
+           cg_env_integer("SLURM_TASK_PID", 0) != getpid();
+}
+
+/* The shell also has the step's PMI variables, with which MPI would wait for the tasks that have ended. Those of a
+ * launcher that was started from the shell must stay: mpirun adds its own, and srun's tasks have no terminal. */
+static bool forget_ended_tasks(void) {
+    static const char *const names[] = {"PMIX_RANK", "PMIX_NAMESPACE", "PMI_FD", "PMI_RANK", "PMI_SIZE"};
+    if (!under_slurm_shell() || getenv("OMPI_COMM_WORLD_SIZE") || getenv("MPI_LOCALNRANKS") || getpgrp() == getsid(0))
+        return true;
+    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    for (int i = 0; terminal >= 0 && i < CG_COUNT(names); i++)
+        (void)unsetenv(names[i]); /* fails only for a name that is not valid */
+    return terminal < 0 || close(terminal) == 0;
+}
 
 /* A process that no launcher has told of its peers needs no daemon, network or list of devices, and starts ten times as
  * fast without them. That includes a task of an srun without PMI, where Open MPI 4 would abort before we could say what
@@ -39,7 +62,7 @@ static bool prepare_lone_start(void) {
 }
 
 int cg_mpi_start(void) {
-    if (!prepare_lone_start())
+    if (!forget_ended_tasks() || !prepare_lone_start())
         return -1;
     int level = 0, rank = -1;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level) != MPI_SUCCESS ||
@@ -53,7 +76,10 @@ bool cg_mpi_stop(void) {
 }
 
 bool cg_mpi_supports_cuda(void) {
-#ifdef MPIX_CUDA_AWARE_SUPPORT
+#if defined(MPIX_GPU_SUPPORT_CUDA) /* MPICH, whose MPIX_Query_cuda_support can abort before version 4 */
+    int supported = 0;
+    return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) == MPI_SUCCESS && supported;
+#elif defined(MPIX_CUDA_AWARE_SUPPORT)
     return MPIX_Query_cuda_support() == 1;
 #else
     return false;
@@ -66,7 +92,7 @@ bool cg_launcher_matches(cg_team *team) {
         int64_t tasks = 0;
         if (!text || !cg_parse_integer(text, &tasks))
             continue;
-        if (tasks == 1)
+        if (tasks == 1 || (strncmp(task_counts[i], "SLURM", 5) == 0 && under_slurm_shell()))
             break; /* the nearest launcher comes first, and it agrees */
         return cg_fail(team->error,
                        "the launcher started %s tasks (%s), but MPI sees one rank, so each would do the whole job; use "

@@ -3,8 +3,6 @@
 #include "io/write/sink.h"
 #include "io/write/skeleton.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
@@ -13,6 +11,7 @@ struct cg_output {
     cg_team *team;
     const char *path;
     bool overwrite, finished;
+    bool shared; /* all ranks can see the file */
     cg_temporary file;
     cg_hdf_scope scope; /* on rank 0, holds `handle` while HDF5 has the file open */
     hid_t handle;
@@ -23,6 +22,13 @@ struct cg_output {
 
 static int64_t plain_bytes(const cg_output_dataset *dataset) {
     return dataset->compress ? 0 : cg_box_size(&dataset->whole) * cg_size_of(dataset->type);
+}
+
+int64_t cg_output_least_bytes(const cg_output_dataset *datasets, int count) {
+    int64_t bytes = 2 * CG_KIB;
+    for (int i = 0; i < count; i++)
+        bytes += plain_bytes(&datasets[i]);
+    return bytes;
 }
 
 static bool hdf5_wrote(cg_output *o) {
@@ -37,10 +43,7 @@ static void close_hdf5(cg_output *o) {
 
 /* Rank 0 makes the file and reserves its space, so that a full disk shows before the work. */
 static void create_file(cg_output *o, const cg_output_dataset *datasets) {
-    int64_t bytes = 2 * CG_KIB;
-    for (int i = 0; i < o->count; i++)
-        bytes += plain_bytes(&datasets[i]);
-    if (!cg_temporary_create(&o->file, o->path, bytes, o->team->error))
+    if (!cg_temporary_create(&o->file, o->path, cg_output_least_bytes(datasets, o->count), o->team->error))
         return;
     o->handle = cg_create_skeleton(&o->scope, o->file.path);
     for (cg_sink *sink = o->sinks; sink < o->sinks + o->count && !o->scope.failed; sink++) {
@@ -53,24 +56,29 @@ static void create_file(cg_output *o, const cg_output_dataset *datasets) {
         close_hdf5(o);
     hdf5_wrote(o);
     for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count && cg_ok(o->team->error); sink++)
-        if (!sink->layout->compress && fallocate(o->file.descriptor, 0, sink->offset, plain_bytes(sink->layout)) != 0 &&
-            errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR)
-            cg_temporary_wrote(&o->file, errno, o->team->error);
+        if (!sink->layout->compress)
+            cg_temporary_allocate(&o->file, sink->offset, plain_bytes(sink->layout), o->team->error);
 }
 
-/* NFS does not keep the page that two slabs share coherent between hosts. */
+/* NFS does not keep the page that two slabs share coherent between hosts, even if one of them is its server. */
 static bool can_write_directly(cg_output *o) {
+    enum { UNSEEN, MAY_BE_NFS, OTHER_HOST, FINDINGS };
     struct statfs system;
-    if (o->team->rank != 0 && !cg_temporary_join(&o->file))
-        return false;
-    return o->team->node == 0 || (fstatfs(o->file.descriptor, &system) == 0 && system.f_type != NFS_SUPER_MAGIC);
+    const bool seen = o->team->rank == 0 || cg_temporary_join(&o->file);
+    int64_t found[FINDINGS] = {
+        [UNSEEN] = !seen,
+        [MAY_BE_NFS] = seen && (fstatfs(o->file.descriptor, &system) != 0 || system.f_type == NFS_SUPER_MAGIC),
+        [OTHER_HOST] = o->team->node != 0};
+    cg_combine_integers(o->team, CG_MOST, found, FINDINGS);
+    o->shared = !found[UNSEEN];
+    return o->shared && !(found[MAY_BE_NFS] && found[OTHER_HOST]);
 }
 
 static bool open_sinks(cg_output *o) {
     cg_team *team = o->team;
     cg_broadcast(team, 0, o->file.path, sizeof o->file.path);
     cg_broadcast(team, 0, o->file.target, sizeof o->file.target);
-    const bool direct = cg_combined(team, CG_LEAST, can_write_directly(o));
+    const bool direct = can_write_directly(o);
     for (cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
         cg_broadcast(team, 0, &sink->offset, sizeof sink->offset);
         sink->direct = direct && !sink->layout->compress;
@@ -144,12 +152,29 @@ const char *cg_output_path(const cg_output *o) {
     return o->file.path;
 }
 
+bool cg_output_is_shared(const cg_output *o) {
+    return o->shared;
+}
+
+static void commit_file(cg_output *o) {
+    assert(o->finished);
+    const char **names = cg_calloc(o->team->error, o->count, sizeof *names);
+    if (!names)
+        return;
+    for (int i = 0; i < o->count; i++)
+        names[i] = o->sinks[i].layout->name;
+    cg_temporary_commit(&o->file, &(cg_target){o->path, names, o->count, o->overwrite}, o->team->error);
+    free((void *)names);
+}
+
 bool cg_output_commit(cg_output *o) {
-    if (cg_agree(o->team) && o->team->rank == 0) {
-        assert(o->finished);
-        cg_temporary_commit(&o->file, o->overwrite, o->team->error);
-    }
-    return cg_agree(o->team);
+    if (cg_agree(o->team) && o->team->rank == 0)
+        commit_file(o);
+    return cg_agree_with_root(o->team);
+}
+
+int cg_output_unsynced(const cg_output *o) {
+    return o->file.unsynced;
 }
 
 void cg_output_close(cg_output *o) {

@@ -12,6 +12,9 @@
 
 typedef struct cg_output cg_output;
 
+/* The file will have at least this size. */
+int64_t cg_output_least_bytes(const cg_output_dataset *datasets, int count);
+
 /* Gives NULL on failure. `path` and `datasets` are borrowed until the output is closed. */
 cg_output *cg_output_begin(cg_team *team, const char *path, bool overwrite, const cg_output_dataset *datasets,
                            int count, int threads);
@@ -25,8 +28,14 @@ void cg_output_wait(cg_output *output);
 bool cg_output_finish(cg_output *output);
 const char *cg_output_path(const cg_output *output);
 
-/* Gives the file its name, unless some rank has failed. */
+/* Whether all ranks can see the file. */
+bool cg_output_is_shared(const cg_output *output);
+
+/* Gives the file its name, unless some rank has failed or the guard objects to what has that name by now. */
 bool cg_output_commit(cg_output *output);
+
+/* On rank 0, after the commit: an errno value if the name may not outlast a crash, and else 0. */
+int cg_output_unsynced(const cg_output *output);
 
 /* Frees the output, and removes its file unless that was committed. Takes NULL. */
 void cg_output_close(cg_output *output);

@@ -18,7 +18,7 @@ bool cg_write_png(const char *path, bool overwrite, const cg_picture *picture, c
     if (cg_ok(error) && cg_temporary_create(&file, path, (int64_t)size, error) &&
         cg_temporary_wrote(&file, cg_write_at(file.descriptor, encoded, (int64_t)size, 0), error) &&
         cg_temporary_sync(&file, error))
-        cg_temporary_commit(&file, overwrite, error);
+        cg_temporary_commit(&file, &(cg_target){.path = path, .overwrite = overwrite}, error);
     cg_temporary_discard(&file);
     free(encoded);
     return cg_ok(error);

@@ -12,6 +12,7 @@ namespace {
 
 int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
     int devices = 0, driver = 0;
+    bool any_fit = false;
     cudaError_t status = cudaGetDeviceCount(&devices);
     devices = int(cg_min(devices, CG_MOST_GPUS));
     for (int i = 0; status == cudaSuccess && i < devices; i++) {
@@ -19,15 +20,15 @@ int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
         status = cudaGetDeviceProperties(&properties, i);
         uint64_t uuid[2];
         memcpy(uuid, properties.uuid.bytes, sizeof uuid);
-        ids[i] = cg_random_bits(uuid[0], uuid[1]);
-        if (status == cudaSuccess && properties.major < 8) {
+        const bool fit = properties.major >= 8;
+        ids[i] = fit ? cg_random_bits(uuid[0], uuid[1]) : CG_UNFIT_GPU;
+        any_fit |= fit;
+        if (!fit)
             cg_format(why, size, "GPU %d (%s) has compute capability %d.%d, and cgdist needs 8.0", i, properties.name,
                       properties.major, properties.minor);
-            return 0;
-        }
     }
     if (status == cudaSuccess && devices > 0)
-        return devices;
+        return any_fit ? devices : 0;
     bool no_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0;
     cg_format(why, size, "%s", no_driver ? "no NVIDIA driver is installed" : cudaGetErrorString(status));
     return 0;

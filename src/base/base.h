@@ -23,6 +23,7 @@
 #define CG_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define CG_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #define CG_MOST_GPUS 32
+#define CG_UNFIT_GPU UINT64_MAX /* in a list of GPUs, the place of one that cannot be used */
 #define CG_KIB ((int64_t)1 << 10)
 #define CG_MIB ((int64_t)1 << 20)
 #define CG_GIB ((int64_t)1 << 30)

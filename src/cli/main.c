@@ -1,4 +1,5 @@
 /* The cgdist program. Every rank parses the same words and gets the same status; only rank 0 prints. */
+#include "cli/process.h"
 #include "cli/session.h"
 
 #include <errno.h>
@@ -10,47 +11,46 @@ static void (*const runners[CMD_COUNT])(session *) = {
     [CMD_REDUCE] = run_reduce,  [CMD_DIFF] = run_diff,           [CMD_PLOT] = run_plot,      [CMD_GEN] = run_gen,
     [CMD_INFO] = run_info,      [CMD_DEVICES] = run_devices,     [CMD_BENCH] = run_bench};
 
-/* JSON is held back until the end, so that a failure prints none of it. */
-static void run(session *s) {
+/* JSON is held back until the end, so that a failure prints none of it. Gives an errno value if it was lost. */
+static int run(session *s) {
     char *held = NULL;
     size_t size = 0;
     s->out = s->j.out = s->json ? open_memstream(&held, &size) : stdout;
     if (!s->out) {
         cg_fail(&s->args.error, "out of host memory");
-        return;
+        return 0;
     }
     runners[s->args.command](s);
     if (!s->json)
-        return;
-    const bool failed = ferror(s->out);
-    if (fclose(s->out) != 0 || failed)
-        cg_fail(&s->args.error, "out of host memory for the report");
-    else if (s->root && s->args.error.status != CGDIST_ERROR)
+        return 0;
+    const bool failed = ferror(s->out), whole = fclose(s->out) == 0 && !failed;
+    if (whole && s->root && s->args.error.status != CGDIST_ERROR)
         puts(held);
     free(held);
+    return whole ? 0 : ENOMEM;
 }
 
-static int finish(session *s) {
+/* Exit 2 says that nothing was written. So a report that is lost fails only a run that has nothing else to show. */
+static int finish(session *s, int problem) {
     const cg_error *error = &s->args.error;
     clear_progress(s);
-    const int problem = fflush(stdout) != 0 ? errno : ferror(stdout) ? EIO : 0;
-    if (s->root && !cg_ok(error) && error->status != CGDIST_DIFFERENT)
-        print_line(stderr, "cgdist: %s", error->text);
-    else if (problem)
+    problem = fflush(stdout) != 0 ? errno : ferror(stdout) ? EIO : problem;
+    const bool wrote = s->options.output && !s->options.dry_run;
+    const bool fails = problem && error->status <= CGDIST_DIFFERENT && !wrote;
+    if (problem && !fails)
+        print_line(stderr, "warning: cannot print the report: %s", strerror(problem));
+    if (fails)
         print_line(stderr, "cgdist: cannot print the report: %s", strerror(problem));
-    return problem && error->status <= CGDIST_DIFFERENT ? CGDIST_ERROR : (int)error->status;
-}
-
-/* Starting the GPU is most of what a streamed command takes, and is quicker with two work queues than with the usual
- * eight. Commands that pass device memory between ranks keep them all, since MPI has streams of its own. This must come
- * before MPI starts, and is only a hint. */
-static void ask_for_few_queues(command_id command) {
-    if ((command >= CMD_ADD && command <= CMD_DIV) || command == CMD_REDUCE || command == CMD_DIFF)
-        (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    else if (s->root && !cg_ok(error) && error->status != CGDIST_DIFFERENT)
+        print_line(stderr, "cgdist: %s", error->text);
+    return fails ? CGDIST_ERROR : (int)error->status;
 }
 
 int main(int argc, char **argv) {
     static session s;
+    int problem = 0;
+    if (!fill_standard_streams())
+        return CGDIST_ERROR;
     const bool parsed = parse_arguments(argc, argv, &s.args);
     if (parsed)
         ask_for_few_queues(s.args.command);
@@ -70,9 +70,9 @@ int main(int argc, char **argv) {
             printf("cgdist %s\n", cgdist_version());
     } else if (cg_ok(&s.args.error)) {
         session_configure(&s, command_line);
-        run(&s);
+        problem = run(&s);
     }
-    int status = finish(&s);
+    int status = finish(&s, problem);
     session_close(&s);
     free(command_line);
     if (cgdist_stop() != CGDIST_OK && s.root)

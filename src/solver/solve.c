@@ -24,6 +24,8 @@ static void run(const cg_description *d, cg_result *result) {
     cg_result_describe(result, &d->first_guess->whole, false, d->result_type);
     if ((wanted && !cg_result_allowed(result)) || !cg_checkpoint_allowed(d, output ? result->name.path : NULL))
         return;
+    if (!cg_result_reserve(result))
+        return;
     cg_solver solver;
     if (cg_solver_create(&solver, d) && cg_solver_solve(&solver) && cg_solver_conclude(&solver) && wanted)
         write_result(&solver.system, result);

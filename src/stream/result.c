@@ -5,6 +5,8 @@
 #include "array/source.h"
 #include "io/read/formats.h"
 
+#define HEADER_BYTES (16 * CG_KIB) /* a margin for the attributes and coordinates that are not yet known */
+
 cg_result cg_result_of(cg_job *job, cgdist_array **caller) {
     if (caller)
         *caller = NULL;
@@ -34,6 +36,25 @@ void cg_result_describe(cg_result *r, const cg_box *whole, bool scalar, cgdist_d
     cg_job_describe(r->job, whole, scalar, type);
 }
 
+static void reserve(cg_result *r) {
+    const cg_job *job = r->job;
+    const int64_t least = cg_output_least_bytes(&r->dataset, 1);
+    const int64_t plain = cg_box_size(&r->dataset.whole) * cg_size_of(r->dataset.type);
+    if (job->options.dry_run)
+        cg_wrote(r->name.path, cg_lack_of_room(r->name.path, least + HEADER_BYTES), job->error);
+    else
+        cg_temporary_reserve(&r->reservation, r->name.path, least + HEADER_BYTES, job->error);
+    if (cg_ok(job->error) && r->dataset.compress && cg_lack_of_room(r->name.path, plain))
+        cg_say(job->context, CGDIST_WARNING, "%s has no room for %s, so it will fit only if it compresses well",
+               r->name.path, cg_bytes_text((double)plain).text);
+}
+
+bool cg_result_reserve(cg_result *r) {
+    if (r->job->options.output && r->job->team->rank == 0)
+        reserve(r);
+    return cg_agree_with_root(r->job->team);
+}
+
 void cg_result_like_inputs(cg_result *r) {
     for (int a = 0; a < r->dataset.whole.axes; a++)
         for (int i = 0; i < r->job->input_count && !r->dataset.dimensions[a].dataset; i++)
@@ -55,7 +76,12 @@ static void open_file(cg_result *r) {
     cg_result_attribute(r, (cg_attribute){"cgdist_version", .text = CGDIST_VERSION});
     cg_result_attribute(
         r, (cg_attribute){"cgdist_command", .text = job->options.command ? job->options.command : job->what});
+    cg_temporary_discard(&r->reservation);
     r->output = cg_output_begin(job->team, r->name.path, job->options.overwrite, &r->dataset, 1, job->device->threads);
+    if (r->output && r->caller && !cg_output_is_shared(r->output))
+        cg_fail(job->error,
+                "not all ranks can see %s, so it cannot be handed back as an array; ask for the file or for the array",
+                r->name.path);
 }
 
 static void open_memory(cg_result *r, const cg_partition *partition) {
@@ -123,6 +149,9 @@ static void commit(cg_result *r) {
     if (cg_output_commit(r->output) && r->caller)
         r->array =
             cg_array_of_dataset(job->context, cg_dataset_open_in(r->name.path, r->name.dataset, false, job->error));
+    if (cg_output_unsynced(r->output))
+        cg_say(job->context, CGDIST_WARNING, "%s is written, but may not outlast a crash: syncing its folder gave %s",
+               r->name.path, strerror(cg_output_unsynced(r->output)));
     cg_output_close(r->output);
     r->output = NULL;
 }
@@ -130,6 +159,7 @@ static void commit(cg_result *r) {
 cgdist_status cg_result_end(cg_result *r) {
     cg_job *job = r->job;
     cg_job_phase(job, CG_OTHER);
+    cg_temporary_discard(&r->reservation);
     if (r->output)
         cg_output_wait(r->output);
     cg_job_release(job); /* before the commit, since the device may yet report a failure */

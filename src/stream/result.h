@@ -7,6 +7,7 @@
 #define CG_RESULT_H
 
 #include "io/write/output.h"
+#include "io/write/temporary.h"
 #include "stream/inputs.h"
 
 enum { CG_MOST_ATTRIBUTES = 16 };
@@ -19,6 +20,7 @@ typedef struct {
     cg_output_dataset dataset; /* describes a result in memory too */
     cg_attribute attributes[CG_MOST_ATTRIBUTES];
     const char *units; /* borrowed; or NULL */
+    cg_temporary reservation;
     cg_output *output;
     cgdist_array *array;
 } cg_result;
@@ -31,6 +33,10 @@ bool cg_result_allowed(cg_result *result);
 
 /* Notes shape and type, for the report too. */
 void cg_result_describe(cg_result *result, const cg_box *whole, bool scalar, cgdist_dtype type);
+
+/* Collective. For work that comes before the opening, once the result is allowed and described: fails if the file has
+ * no room, and holds that room until then. */
+bool cg_result_reserve(cg_result *result);
 
 /* Gives each axis the dimension of the same axis of the first input that has one. */
 void cg_result_like_inputs(cg_result *result);

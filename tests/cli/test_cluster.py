@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from support import (
     execute,
     load,
     missing,
+    preloading,
     random,
     result,
     save,
@@ -47,6 +49,30 @@ def test_two_hosts():
     ]:
         succeed(*launch, *command(*words, "-o", output), PRIVATE=Path("private").resolve())
         assert_same(load(output), result(*words))
+
+
+ALPHA_HAS_NFS = """
+#include <dlfcn.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+static int on_alpha(void) { struct utsname host; uname(&host); return host.nodename[0] == 'a'; }
+int fstatfs(int file, struct statfs *system) { system->f_type = on_alpha() ? NFS_SUPER_MAGIC : 1; return 0; }
+long pwrite(long a, long b, long c, long d) {
+    if (!on_alpha())
+        abort();
+    return ((long (*)(long, long, long, long))dlsym(RTLD_NEXT, "pwrite"))(a, b, c, d);
+}
+"""
+
+
+def test_only_one_host_writes_if_any_has_the_file_through_nfs():
+    a = random((70, 90))
+    shim = [f"{name}={value}" for name, value in preloading(ALPHA_HAS_NFS).items()]
+    launch = [ROOT / "tests" / "two-hosts", "-n", 2, "--map-by", "node", "env", *shim]
+    succeed(*launch, *command("add", save("a.h5", a), 1, "-o", "out.h5"))
+    assert_same(load("out.h5"), a + 1)
 
 
 def test_ranks_with_unequal_numbers_of_threads():
@@ -133,6 +159,17 @@ def test_binding_in_slurm():
 def test_a_launcher_without_pmix_in_slurm():
     done = execute(["srun", "--mpi=none", "--ntasks=2", *command("gen", "ones", "--shape", 3, "-o", "x.h5")])
     assert done.returncode == 2 and "--mpi=pmix" in done.stderr and not list(Path().iterdir())
+
+
+@needs_slurm
+@pytest.mark.parametrize("interface", ["none", "pmix"])
+def test_a_terminal_in_slurm(interface):
+    """Only task 0 has the terminal. It runs cgdist as an interactive shell would, alone and through a launcher."""
+    lone, both = (shlex.join(command("gen", "ones", "--shape", 3, "-o", name)) for name in ("lone.h5", "both.h5"))
+    script = f"test -t 0 || exit 0; set -m; {lone} && srun --overlap --mpi=pmix -n 2 {both} >report; exit $?"
+    srun = shlex.join(["srun", f"--mpi={interface}", "-n", "2", "--overlap", "--pty", "bash", "-c", script])
+    succeed("timeout", 60, "script", "--quiet", "--return", "--command", srun, "terminal")
+    assert load("lone.h5").tolist() == [1, 1, 1] and "on 2 ranks" in Path("report").read_text()
 
 
 @needs_slurm

@@ -178,6 +178,11 @@ TEST(ranks_spread_over_the_gpus_that_they_see) {
     cg_binding crowded[] = {{0, 2, {2, 3}}, {0, 1, {1}}, {0, 1, {1}}};
     cg_assign_gpus(crowded, 3);
     assert_int_equal(cg_needless_sharer(crowded, 3), 1);
+
+    cg_binding display_first[] = {{0, 2, {CG_UNFIT_GPU, 5}}, {0, 2, {CG_UNFIT_GPU, 5}}};
+    cg_assign_gpus(display_first, 2);
+    assert_true(display_first[0].gpu == 1 && display_first[1].gpu == 1 && display_first[1].sharing == 2);
+    assert_int_equal(cg_needless_sharer(display_first, 2), -1);
 }
 
 TEST(threads_never_exceed_the_cores) {
