@@ -32,7 +32,12 @@ CHECKPOINT = ["--checkpoint", "c.h5"]
 
 @pytest.mark.parametrize("first", [{"ranks": 4}, {"ranks": 2, "strict": True}, {"device": "gpu"}])
 @pytest.mark.parametrize(
-    "words", ["jacobi u.h5 --rhs 1", "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0", "solve u.h5 --rhs u.h5"]
+    "words",
+    [
+        "jacobi u.h5 --rhs 1",
+        "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0",
+        "solve u.h5 --rhs u.h5 --method multigrid",
+    ],
 )
 def test_resuming_elsewhere_gives_the_bits_of_an_unbroken_run(words, first):
     if "device" in first:
