@@ -74,7 +74,7 @@ if(NOT CMOCKA_INCLUDE OR NOT CMOCKA_LIBRARY)
     return()
 endif()
 
-foreach(name IN ITEMS exact partition parsers sine)
+foreach(name IN ITEMS calendar exact partition parsers sine)
     cgdist_test_program(test_${name} SOURCES unit/test_${name}.c LINK cgdist_strict)
     cgdist_test(${name} COMMAND test_${name})
 endforeach()
