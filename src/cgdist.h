@@ -131,8 +131,8 @@ CGDIST_API cgdist_status cgdist_allocate(cgdist_context *context, cgdist_dtype d
 CGDIST_API cgdist_status cgdist_generate(cgdist_context *context, cgdist_pattern pattern, uint64_t seed,
                                          cgdist_dtype dtype, int axes, const int64_t *shape, cgdist_array **array);
 
-/* Collective. One number in decimal, as the second operand of cgdist_arithmetic or as a source term. Text keeps
- * integers beyond 2^53 exact. */
+/* Collective. One number in decimal, as the second operand of cgdist_arithmetic, or as a solver's u, f or k. Text
+ * keeps integers beyond 2^53 exact. */
 CGDIST_API cgdist_status cgdist_number(cgdist_context *context, const char *text, cgdist_array **array);
 
 CGDIST_API void cgdist_free(cgdist_array *array);
@@ -262,7 +262,7 @@ typedef struct {
     size_t size;
     const cgdist_array *rhs;   /* f: an array or a number; NULL is 0 */
     const cgdist_array *fixed; /* cells where this is not zero keep u's value */
-    const cgdist_array *coef;  /* k; NULL is 1 */
+    const cgdist_array *coef;  /* k: an array or a number; NULL is 1 */
     int spacings;              /* 1, or the number of axes longer than 1 */
     double spacing[3];
     cgdist_grid grid;
@@ -277,7 +277,8 @@ typedef struct {
 } cgdist_solver_options;
 CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size);
 
-/* Solves -div(k grad u) = f; `u` holds the boundary values and the first guess. */
+/* Solves -div(k grad u) = f; `u` holds the boundary values and the first guess. It may be a number if another input
+ * is an array. */
 CGDIST_API cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
                                       const cgdist_options *options, cgdist_array **result);
 
@@ -329,6 +330,7 @@ typedef struct {
         double low, high;
     } plot;
     const char *method; /* that a solver used: "jacobi", "gauss-seidel", "multigrid" or "transform" */
+    double flux_error;  /* bounds the error of each of solver.flux and of solver.flux_fixed */
 } cgdist_report;
 
 /* What the last operation did, the same on every rank. The context owns it. Not collective. */

@@ -36,8 +36,10 @@ typedef struct {
     cg_form form;
     bool periodic[3], cell_centred;
     double weight[3]; /* a whole link's conductance at k = 1 */
+    double jump[3];   /* along a periodic axis, u one period on is u plus this */
     cg_face face[3][2];
-    const double *k; /* NULL is 1 */
+    bool one_division; /* harmonic means take the faster formula, and not the one whose bits the sweeps keep */
+    const double *k;   /* NULL is 1 */
     const uint8_t *state;
 } cg_operator;
 

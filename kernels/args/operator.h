@@ -52,13 +52,22 @@ typedef struct {
     double scale;
 } cg_dot_args;
 
-/* The flow out through a face, which is 2 * axis + side, or into the fixed cells. */
-enum { CG_FLUX_FIXED = 6 };
+/* The flows out through the faces, by 2 * axis + side, and into the fixed cells; a bound on the error of each; and the
+ * gross flow, which is half the sum of the magnitudes of every cell's flows and source. */
+enum { CG_FLUX_FIXED = 6, CG_FLUX_ERROR, CG_FLUX_GROSS, CG_FLUX_TOTALS };
 typedef struct {
     cg_cells cells;
     const void *u;
     cg_rhs source;
-    int face; /* or CG_FLUX_FIXED */
 } cg_flux_args;
+
+/* to = from - by in the free cells and, with `held_too`, in the fixed cells and the walls. The two may be one field. */
+typedef struct {
+    cg_cells cells;
+    const void *from;
+    void *to;
+    double by;
+    bool held_too;
+} cg_shift_args;
 
 #endif

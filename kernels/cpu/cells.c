@@ -2,7 +2,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/shared/cell_kernels.h"
 
-enum { MOST_TOTALS = 8 };
+enum { MOST_TOTALS = CG_FLUX_TOTALS };
 
 typedef struct {
     int64_t i, j, first;

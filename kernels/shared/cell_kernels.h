@@ -9,6 +9,7 @@
 #include "kernels/shared/regions/rules.h"
 #include "kernels/shared/relax.h"
 #include "kernels/shared/residual.h"
+#include "kernels/shared/shift.h"
 #include "kernels/shared/transform/modes.h"
 
 #endif

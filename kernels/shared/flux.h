@@ -1,38 +1,71 @@
-/* What one cell adds to the flow out through a face, or into the fixed cells. */
+/* What one cell adds to the flows out through the faces and into the fixed cells, and to the bound on their error. */
 #ifndef CG_SHARED_FLUX_H
 #define CG_SHARED_FLUX_H
 
 #include "kernels/shared/cells.h"
 
+/* What comes in through one side of a cell. An inert neighbour is a void, or lies in a region where nothing flows. */
+CG_INLINE double cg_inflow(const cg_flux_args *a, cg_form form, const cg_cell *cell, cg_state state, int axis,
+                           int side) {
+    const cg_operator *op = &a->cells.op;
+    const int64_t step = cg_step_to(op, cell, axis, side);
+    const double centre = cg_field(a->u, a->cells.type, cell->at);
+    if (step && form == CG_GENERAL && state != CG_FREE && op->state[cell->at + step] == CG_INERT)
+        return 0;
+    if (step)
+        return cg_link(op, form, cell, axis, step) *
+               cg_rise(op, cell, axis, side, centre, cg_field(a->u, a->cells.type, cell->at + step));
+    const cg_contact contact = cg_contact_of(op, cell, axis, side);
+    return state == CG_FIXED ? 0 : contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
+}
+
+CG_INLINE bool cg_on_dirichlet_face(const cg_operator *op, const cg_cell *cell, int face) {
+    return cg_has_axis(&op->grid, face / 2) && cg_at_end(&op->grid, cell, face / 2, face % 2) &&
+           cg_is_dirichlet(op->face[face / 2][face % 2].kind);
+}
+
 /* A node on a Dirichlet face passes on all that reaches it: what comes along an axis leaves through that axis's face if
- * it is a Dirichlet one, and the rest, with the node's own source, through the face that owns it. */
+ * it is a Dirichlet one, and the rest, with the node's own source, in equal parts through all such faces that it is on.
+ *
+ * What a free cell keeps is its residual. That would reach each face in a part between 0 and 1, by the maximum
+ * principle, so the sum of the magnitudes bounds the error of any flow. On top comes the rounding: a term of a residual
+ * or a flow passes through fewer than 64 roundings in f64, and in f32 its source or face value has had one more. */
 CG_INLINE void cg_flux_cell(const cg_flux_args *a, cg_form form, const cg_cell *cell, double *terms) {
     const cg_operator *op = &a->cells.op;
-    cg_state state = cg_state_of(op, form, cell);
-    if (state == CG_INERT || (a->face == CG_FLUX_FIXED && state != CG_FIXED))
+    const cg_state state = cg_state_of(op, form, cell);
+    if (state == CG_INERT)
         return;
-    double centre = cg_field(a->u, a->cells.type, cell->at), flow = 0;
-    int owner = state == CG_WALL ? cg_wall_owner(op, cell) : state == CG_FIXED ? CG_FLUX_FIXED : -1;
-    if (state == CG_WALL && owner == a->face)
-        flow = cg_rhs_at(&a->source, a->cells.type, cell->at) * cg_share(op, cell, -1);
+    const double source =
+        state == CG_FIXED ? 0 : cg_rhs_at(&a->source, a->cells.type, cell->at) * cg_share(op, cell, -1);
+    double kept = source, magnitudes = fabs(source);
+    int exits = 0;
+    CG_UNROLL
     for (int f = 0; f < 6; f++) {
-        int axis = f / 2, side = f % 2, opposite = f ^ 1;
-        if (!cg_has_axis(&op->grid, axis))
+        if (!cg_has_axis(&op->grid, f / 2))
             continue;
-        int64_t step = cg_step_to(op, cell, axis, side);
-        double inflow = 0;
-        if (step) {
-            inflow = cg_link(op, form, cell, axis, step) * (cg_field(a->u, a->cells.type, cell->at + step) - centre);
-        } else if (state != CG_FIXED) {
-            cg_contact contact = cg_contact_of(op, cell, axis, side);
-            inflow = contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
-        }
-        bool straight_out =
-            state == CG_WALL && cg_at_end(&op->grid, cell, axis, !side) && cg_is_dirichlet(op->face[axis][!side].kind);
-        flow += (straight_out ? opposite : owner) == a->face ? inflow : 0;
-        flow -= f == a->face && cg_at_end(&op->grid, cell, axis, side) ? inflow : 0;
+        const double inflow = cg_inflow(a, form, cell, state, f / 2, f % 2);
+        const bool straight_out = state == CG_WALL && cg_on_dirichlet_face(op, cell, f ^ 1);
+        magnitudes += fabs(inflow);
+        exits += straight_out;
+        if (cg_at_end(&op->grid, cell, f / 2, f % 2))
+            terms[f] -= inflow;
+        if (straight_out)
+            terms[f ^ 1] += inflow;
+        else
+            kept += inflow;
     }
-    terms[0] = flow;
+    terms[CG_FLUX_FIXED] = state == CG_FIXED ? kept : 0;
+    double gross = fabs(source) + fabs(terms[CG_FLUX_FIXED]);
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        if (state == CG_WALL && cg_on_dirichlet_face(op, cell, f))
+            terms[f] += kept / exits;
+        if (cg_at_end(&op->grid, cell, f / 2, f % 2))
+            gross += fabs(terms[f]);
+    }
+    terms[CG_FLUX_GROSS] = gross / 2;
+    terms[CG_FLUX_ERROR] =
+        (state == CG_FREE ? fabs(kept) : 0) + (a->cells.type == CGDIST_F32 ? 0x1p-23 : 0x1p-47) * magnitudes;
 }
 
 #endif

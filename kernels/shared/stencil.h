@@ -90,15 +90,28 @@ CG_INLINE double cg_share(const cg_operator *op, const cg_cell *cell, int axis) 
     return share;
 }
 
-CG_INLINE double cg_harmonic_mean(double a, double b) {
-    double low = a < b ? a : b, high = a < b ? b : a;
-    return low == high || low == 0 ? low : low * (2 / (1 + low / high));
+CG_INLINE double cg_harmonic_mean(double a, double b, bool one_division) {
+    const double low = a < b ? a : b, high = a < b ? b : a;
+    if (low == high || low == 0)
+        return low;
+    return low * (one_division ? high / (0.5 * low + 0.5 * high) : 2 / (1 + low / high));
 }
 
 /* The conductance to the neighbour that lies `step` away. */
 CG_INLINE double cg_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int64_t step) {
-    double link = op->weight[axis] * cg_share(op, cell, axis);
-    return form == CG_GENERAL && op->k ? link * cg_harmonic_mean(op->k[cell->at], op->k[cell->at + step]) : link;
+    const double link = op->weight[axis] * cg_share(op, cell, axis);
+    if (form == CG_PLAIN || !op->k)
+        return link;
+    return link * cg_harmonic_mean(op->k[cell->at], op->k[cell->at + step], op->one_division);
+}
+
+/* By how much a neighbour's value is above a cell's. Across a jump that may be far less than their difference, whose
+ * rounding error is therefore put back. */
+CG_INLINE double cg_rise(const cg_operator *op, const cg_cell *cell, int axis, int side, double centre, double next) {
+    if (!cg_at_end(&op->grid, cell, axis, side) || op->jump[axis] == 0)
+        return next - centre;
+    const double lost = cg_two_sum(&next, -centre);
+    return (next + (side ? op->jump[axis] : -op->jump[axis])) + lost;
 }
 
 /* What a face of the grid gives a cell on it: conductance * (face value - u) + inflow. */
@@ -114,7 +127,7 @@ CG_INLINE cg_contact cg_contact_of(const cg_operator *op, const cg_cell *cell, i
         contact.inflow = face->value * share;
     else if (face->kind == CGDIST_BC_ROBIN)
         contact.conductance =
-            op->cell_centred ? 0.5 * cg_harmonic_mean(face->transfer, half_cell) : face->transfer * share;
+            op->cell_centred ? 0.5 * cg_harmonic_mean(face->transfer, half_cell, false) : face->transfer * share;
     else if (op->cell_centred && face->kind == CGDIST_BC_DIRICHLET_VALUE)
         contact.conductance = half_cell;
     return contact;
@@ -141,25 +154,37 @@ CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const c
  * added to the whole field costs no accuracy. With `flat`, all free cells hold that value in place of u's. */
 CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
                                    cgdist_dtype type, double source, const double *flat) {
-    double centre = flat ? *flat : cg_field(u, type, cell->at);
-    cg_balance b = {form == CG_GENERAL ? source * cg_share(op, cell, -1) : source, 0};
+    const double centre = flat ? *flat : cg_field(u, type, cell->at);
+    cg_cell inside = *cell; /* a free cell of the plain problem lies on no face */
+    inside.inner = cell->inner || form == CG_PLAIN;
+    /* All loads come first: a GPU would not start one that follows a division until that is done. */
+    int64_t step[6];
+    double next[6], k[6];
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
-        int axis = f / 2, side = f % 2;
+        step[f] = cg_has_axis(&op->grid, f / 2) ? cg_step_to(op, &inside, f / 2, f % 2) : 0;
+        const bool level = flat && cg_neighbour_is_free(op, form, cell, f / 2, f % 2, step[f]);
+        next[f] = level ? centre : cg_field(u, type, cell->at + step[f]);
+        k[f] = form == CG_GENERAL && op->k ? op->k[cell->at + step[f]] : 1;
+    }
+    if (form == CG_GENERAL && op->k) {
+        const double own = op->k[cell->at];
+        CG_UNROLL
+        for (int f = 0; f < 6; f++)
+            k[f] = cg_harmonic_mean(own, k[f], op->one_division);
+    }
+    cg_balance b = {source * cg_share(op, &inside, -1), 0};
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        const int axis = f / 2, side = f % 2;
         if (!cg_has_axis(&op->grid, axis))
             continue;
-        int64_t step = form == CG_PLAIN ? (axis == 0   ? op->grid.plane
-                                           : axis == 1 ? op->grid.pitch
-                                                       : 1) *
-                                              (side ? 1 : -1)
-                                        : cg_step_to(op, cell, axis, side);
-        if (form == CG_PLAIN || step) {
-            double link = form == CG_PLAIN ? 1 : cg_link(op, form, cell, axis, step);
-            bool level = flat && cg_neighbour_is_free(op, form, cell, axis, side, step);
-            b.residual += link * ((level ? centre : cg_field(u, type, cell->at + step)) - centre);
+        if (inside.inner || step[f]) {
+            const double link = form == CG_PLAIN ? 1 : op->weight[axis] * cg_share(op, cell, axis) * k[f];
+            b.residual += link * cg_rise(op, &inside, axis, side, centre, next[f]);
             b.diagonal += link;
         } else {
-            cg_contact contact = cg_contact_of(op, cell, axis, side);
+            const cg_contact contact = cg_contact_of(op, cell, axis, side);
             b.residual += contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
             b.diagonal += contact.conductance;
         }

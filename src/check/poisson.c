@@ -3,8 +3,10 @@
 #include "check/place.h"
 #include "check/serial.h"
 
+#include <float.h>
+
 void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
-    const double squared = p->spacing[0] * p->spacing[0];
+    const double squared = p->spacing[0] * p->spacing[0] / p->uniform_k;
     p->constant = p->has_source ? rounded(p, squared * p->constant) : -0.0;
     for (int64_t at = 0; at < size_of(p); at++) {
         const place c = place_of(p, at);
@@ -24,46 +26,79 @@ void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
     }
 }
 
-static double harmonic(double a, double b) {
-    const double low = fmin(a, b), high = fmax(a, b);
-    return low == 0 || low == high ? low : low * (2 / (1 + low / high));
+void cg_serial_shift_faces(cg_serial_poisson *p, double origin) {
+    for (int f = 0; f < 6; f++)
+        if (p->face[f / 2][f % 2].kind != CGDIST_BC_NEUMANN)
+            p->face[f / 2][f % 2].value -= origin;
 }
 
+static double harmonic(double a, double b, bool one_division) {
+    const double low = fmin(a, b), high = fmax(a, b);
+    if (low == 0 || low == high)
+        return low;
+    return one_division ? low * (high / (low / 2 + high / 2)) : low * (2 / (1 + low / high));
+}
+
+/* next + jump - own, where the jump cancels nothing that was rounded away. */
+static double rise(double own, double next, double jump) {
+    const double difference = next - own, of_own = next - difference;
+    return jump == 0 ? difference : (difference + jump) + ((next - (difference + of_own)) + (of_own - own));
+}
+
+/* What a cell's source brings in, and what comes through each of its sides. */
+typedef struct {
+    double source, inflow[6], diagonal;
+} budget;
+
 /* Gives false for a cell whose stencil leaves the window. */
-static bool balance(const cg_serial_poisson *p, const double *u, const place *c, double *residual, double *diagonal) {
+static bool budget_of(const cg_serial_poisson *p, const double *u, const place *c, budget *b) {
     double half[3], volume = 1;
     for (int axis = 0; axis < 3; axis++) {
         half[axis] = !p->cell_centred && (on_face(p, c, axis, 0) || on_face(p, c, axis, 1)) ? 0.5 : 1;
         volume *= half[axis];
     }
     const double k = p->k ? p->k[c->at] : 1;
-    *residual = (p->f ? p->f[c->at] : p->constant) * volume;
-    *diagonal = 0;
+    *b = (budget){(p->f ? p->f[c->at] : p->constant) * volume, .diagonal = 0};
     for (int f = 0; f < 6; f++) {
-        const int axis = f / 2;
-        const int64_t next = neighbour(p, c, axis, f % 2);
+        const int axis = f / 2, side = f % 2;
+        const int64_t next = neighbour(p, c, axis, side);
         if (next == BEYOND_WINDOW)
             return false;
         if (skipped(p, axis))
             continue;
-        const cgdist_bc *face = &p->face[axis][f % 2];
+        const cgdist_bc *face = &p->face[axis][side];
         const double ratio = p->spacing[0] / p->spacing[axis], weight = ratio * ratio, area = volume / half[axis];
-        const double to_flow = p->spacing[0] * ratio;
-        double conductance = 0, outside = face->value, inflow = 0;
+        const double to_flow = p->spacing[0] * ratio / p->uniform_k;
+        double conductance = 0, given = 0;
         if (next >= 0) {
-            conductance = weight * area * (p->k ? harmonic(k, p->k[next]) : 1);
-            *residual += conductance * (u[next] - u[c->at]);
+            const double jump = c->index[axis] == side * (p->n[axis] - 1) ? (2 * side - 1) * p->jump[axis] : 0;
+            conductance = weight * area * (p->k ? harmonic(k, p->k[next], p->one_division) : 1);
+            b->inflow[f] = conductance * rise(u[c->at], u[next], jump);
         } else {
             if (face->kind == CGDIST_BC_NEUMANN)
-                inflow = face->value * to_flow * area;
+                given = face->value * to_flow * area;
             else if (face->kind == CGDIST_BC_ROBIN && p->cell_centred)
-                conductance = 0.5 * harmonic(face->transfer * to_flow, 2 * weight * k);
-            else
-                conductance = face->kind == CGDIST_BC_ROBIN ? face->transfer * to_flow * area : 2 * weight * k;
-            *residual += conductance * (outside - u[c->at]) + inflow;
+                conductance = 0.5 * harmonic(face->transfer * to_flow, 2 * weight * k, false);
+            else if (face->kind == CGDIST_BC_ROBIN)
+                conductance = face->transfer * to_flow * area;
+            else if (p->cell_centred)
+                conductance = 2 * weight * k;
+            b->inflow[f] = conductance * (face->value - u[c->at]) + given;
         }
-        *diagonal += conductance;
+        b->diagonal += conductance;
     }
+    return true;
+}
+
+static bool balance(const cg_serial_poisson *p, const double *u, const place *c, double *residual, double *diagonal) {
+    budget b;
+    if (!budget_of(p, u, c, &b))
+        return false;
+    *residual = b.source;
+    for (int f = 0; f < 6; f++)
+        if (!skipped(p, f / 2))
+            *residual += b.inflow[f];
+    *diagonal = b.diagonal;
     return true;
 }
 
@@ -136,6 +171,78 @@ long double cg_serial_norm(const cg_serial_poisson *p, const double *field) {
             sum += ((long double)residual / diagonal) * ((long double)residual / diagonal);
     }
     return sqrtl(sum);
+}
+
+typedef struct {
+    long double through[6], fixed, residuals, gross, magnitudes;
+} flow_sums;
+
+static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sums) {
+    const bool is_free = p->role[c->at] == CG_SERIAL_FREE, is_fixed = !is_free && p->fixed && p->fixed[c->at] != 0;
+    budget b;
+    budget_of(p, p->u, c, &b);
+    bool is_exit[6];
+    int exits = 0;
+    for (int f = 0; f < 6; f++) {
+        const int64_t next = neighbour(p, c, f / 2, f % 2);
+        if (next >= 0 ? p->role[next] == CG_SERIAL_IDLE : is_fixed)
+            b.inflow[f] = 0;
+        is_exit[f] = !is_free && !is_fixed && on_face(p, c, f / 2, f % 2) &&
+                     p->face[f / 2][f % 2].kind <= CGDIST_BC_DIRICHLET_VALUE;
+        exits += is_exit[f];
+    }
+    double kept = is_fixed ? 0 : b.source;
+    sums->magnitudes += fabs(kept);
+    sums->gross += fabs(kept);
+    for (int f = 0; f < 6; f++) {
+        kept += is_exit[f ^ 1] ? 0 : b.inflow[f];
+        sums->magnitudes += fabs(b.inflow[f]);
+    }
+    for (int f = 0; f < 6; f++) {
+        const bool outermost = c->index[f / 2] == f % 2 * (p->n[f / 2] - 1);
+        const double out = is_exit[f] ? b.inflow[f ^ 1] + kept / exits : outermost ? -b.inflow[f] : 0;
+        sums->through[f] += out;
+        sums->gross += fabs(out);
+    }
+    sums->fixed += is_fixed ? kept : 0;
+    sums->gross += is_fixed ? fabs(kept) : 0;
+    sums->residuals += is_free ? fabs(kept) : 0;
+}
+
+/* Sums are taken in three stages, so that their own rounding stays far below that of the terms. */
+static void carry_flows(flow_sums *to, flow_sums *from) {
+    for (int f = 0; f < 6; f++)
+        to->through[f] += from->through[f];
+    to->fixed += from->fixed;
+    to->residuals += from->residuals;
+    to->gross += from->gross;
+    to->magnitudes += from->magnitudes;
+    *from = (flow_sums){.fixed = 0};
+}
+
+cg_serial_flows cg_serial_flows_of(const cg_serial_poisson *p) {
+    flow_sums run = {.fixed = 0}, runs = run, all = run;
+    for (int64_t at = 0, left = size_of(p) - 1; left >= 0; at++, left--) {
+        const place c = place_of(p, at);
+        if (p->role[at] != CG_SERIAL_IDLE)
+            add_flows(p, &c, &run);
+        if (left % CG_KIB == 0)
+            carry_flows(&runs, &run);
+        if (left % CG_MIB == 0)
+            carry_flows(&all, &runs);
+    }
+    const long double unit =
+        (long double)(p->dims == 3 ? p->spacing[1] : 1) * p->spacing[2] / p->spacing[0] * p->uniform_k;
+    cg_serial_flows flows = {.fixed = (double)(unit * all.fixed),
+                             .error =
+                                 (double)(unit * (all.residuals + (p->single ? 0x1p-23 : 0x1p-47) * all.magnitudes)),
+                             .gross = (double)(unit * all.gross / 2),
+                             .underflow = (double)(unit * 8 * (double)size_of(p) * DBL_TRUE_MIN) + DBL_TRUE_MIN,
+                             .may_overflow = !(fmaxl(unit, 1) * all.magnitudes < DBL_MAX / 4)};
+    flows.rounding = (double)(unit * 0x1p-47 * all.magnitudes) + flows.underflow;
+    for (int f = 0; f < 6; f++)
+        flows.through[f] = (double)(unit * all.through[f]);
+    return flows;
 }
 
 long double cg_serial_reference(cg_serial_poisson *p) {

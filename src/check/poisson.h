@@ -10,8 +10,9 @@ typedef struct {
     int64_t n[3];               /* in 2D, n[1] is 1 */
     int64_t start[3], count[3]; /* the window, which may wrap around a periodic axis */
     bool single;                /* values are rounded to f32 */
-    bool plain, cell_centred;
-    double spacing[3];
+    bool plain, cell_centred, one_division;
+    double spacing[3], jump[3];
+    double uniform_k; /* the equations are divided by it */
     cgdist_bc face[3][2];
     int precedence[3][2];
     double omega;
@@ -27,6 +28,9 @@ enum { CG_SERIAL_FREE, CG_SERIAL_HELD, CG_SERIAL_IDLE };
 /* Gives each cell its role and scales the sources. With `set_walls`, u gets the values of the Dirichlet faces. */
 void cg_serial_prepare(cg_serial_poisson *p, bool set_walls);
 
+/* Counts the values of the faces from `origin`. */
+void cg_serial_shift_faces(cg_serial_poisson *p, double origin);
+
 /* One sweep of all cells (colour -1) or of one colour. A cell with a neighbour outside the window stays as it is. */
 void cg_serial_sweep(cg_serial_poisson *p, int colour);
 
@@ -38,5 +42,14 @@ void cg_serial_residuals(cg_serial_poisson *p);
 /* The norm of the scaled residual of a field, and the norm that it is measured against, given the first guess in u. */
 long double cg_serial_norm(const cg_serial_poisson *p, const double *field);
 long double cg_serial_reference(cg_serial_poisson *p);
+
+/* The flows of u in the user's units, with the faces by 2 * axis + side. */
+typedef struct {
+    double through[6], fixed, error, gross;
+    double rounding,
+        underflow; /* how far another order of operations may take a flow, and the part of that from underflow */
+    bool may_overflow;
+} cg_serial_flows;
+cg_serial_flows cg_serial_flows_of(const cg_serial_poisson *p);
 
 #endif

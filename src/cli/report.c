@@ -76,10 +76,11 @@ void finish_report(session *s) {
     } else if (s->options.dry_run) {
         print_plan(s, r);
     } else if (!s->quiet) {
-        print_line(s->out, "check: %s%s", check_names[r->check],
+        print_line(s->out, "check: %s%s%s", check_names[r->check],
                    r->check == CGDIST_CHECK_OFF ? ""
                    : r->check_passed            ? ", passed"
-                                                : ", FAILED");
+                                                : ", FAILED",
+                   r->check != CGDIST_CHECK_OFF && r->check_passed && s->check_remark ? s->check_remark : "");
         print_line(s->out, "time: %.3f s (read %.3f, compute %.3f, write %.3f, check %.3f)", r->seconds.total,
                    r->seconds.read, r->seconds.compute, r->seconds.write, r->seconds.check);
         if (written(s))

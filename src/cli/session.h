@@ -18,6 +18,7 @@ typedef struct {
     cgdist_array *arrays[4];
     int array_count;
     char output[PATH_MAX];
+    const char *check_remark; /* for the summary, after a check that passed; or NULL */
     struct {
         char what[32];
         double started, shown, first;

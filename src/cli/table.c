@@ -13,9 +13,10 @@ const char *const exit_meanings[6] = {"done",
                                       "the serial check failed; no output is put in place"};
 
 const command_entry commands[CMD_COUNT] = {
-    [CMD_JACOBI] = {"jacobi", "U", 1, 1,
-                    "Jacobi sweeps for -div(k grad u) = f; U holds the boundary values and the first guess",
-                    "cgdist jacobi plate.h5 --iters 1000 -o warm.h5"},
+    [CMD_JACOBI] =
+        {"jacobi", "U", 1, 1,
+         "Jacobi sweeps for -div(k grad u) = f; U, an array or a number, holds the boundary values and the first guess",
+         "cgdist jacobi plate.h5 --iters 1000 -o warm.h5"},
     [CMD_GAUSS_SEIDEL] = {"gauss-seidel", "U", 1, 1, "the same problem by red-black Gauss-Seidel or SOR",
                           "cgdist gauss-seidel plate.h5 --omega auto --rtol 1e-6"},
     [CMD_SOLVE] = {"solve", "U", 1, 1,
@@ -60,7 +61,7 @@ const option_entry options[OPT_COUNT] = {
     [OPT_SPACING] = {"spacing", 0, SOLVERS, "H[,H[,H]]",
                      "the distance between cells: one, or one for each axis (default 1)"},
     [OPT_FIXED] = {"fixed", 0, SOLVERS, "A", "cells where A is not zero keep U's value"},
-    [OPT_COEF] = {"coef", 0, SOLVERS, "A", "the conductivity k of each cell; 0 is a void (default 1)"},
+    [OPT_COEF] = {"coef", 0, SOLVERS, "A|NUMBER", "the conductivity k of each cell; 0 is a void (default 1)"},
     [OPT_BC] = {"bc", 0, SOLVERS, "FACE=KIND",
                 "FACE is 0lo, 0hi, 1lo..., an axis, or all; KIND is dirichlet (the default), dirichlet:V, "
                 "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},

@@ -4,7 +4,7 @@
 #include "stream/verify.h"
 
 enum { SAMPLE_COLUMNS = 64, SAMPLE_LINES = 8 };
-#define NORM_TOLERANCE 1e-9 /* the two paths add the same squares in different orders */
+#define NORM_TOLERANCE 1e-9 /* the two paths add the same terms in different orders */
 
 static cg_serial_poisson serial_of(const cg_system *sys) {
     const cg_operator *op = &sys->domain.op;
@@ -12,6 +12,8 @@ static cg_serial_poisson serial_of(const cg_system *sys) {
                            .single = sys->domain.type == CGDIST_F32,
                            .plain = op->form == CG_PLAIN,
                            .cell_centred = op->cell_centred,
+                           .one_division = op->one_division,
+                           .uniform_k = sys->description->uniform_k,
                            .omega = sys->description->options.omega,
                            .has_source = sys->description->has_source};
     s.constant = sys->description->has_source && cg_array_number(sys->description->options.rhs)
@@ -20,6 +22,7 @@ static cg_serial_poisson serial_of(const cg_system *sys) {
     memcpy(s.face, sys->description->face, sizeof s.face);
     for (int a = 0; a < 3; a++) {
         s.n[a] = s.count[a] = op->grid.n[a];
+        s.jump[a] = op->jump[a];
         s.spacing[a] = sys->description->spacing[a];
         for (int side = 0; side < 2; side++)
             s.precedence[a][side] = op->face[a][side].precedence;
@@ -128,6 +131,7 @@ static void check_samples(const cg_system *sys, const void *from, const void *to
         s.u = fetch_field(sys, &s, from);
         if (fetch_problem(sys, &s)) {
             cg_serial_prepare(&s, false);
+            cg_serial_shift_faces(&s, sys->origin);
             for (int64_t at = 0; state && at < cg_box_size(&window); at++)
                 s.role[at] = (char)(state[at] == CG_INERT ? CG_SERIAL_IDLE : s.role[at]);
             for (int n = 0; n < sweeps; n++)
@@ -156,59 +160,121 @@ static void repeat_sweeps(const cg_system *sys, cg_serial_poisson *s, int64_t sw
         }
 }
 
-static void check_in_full(const cg_system *sys, const cg_stopping *stop, bool repeatable) {
+/* The whole problem, with the first guess in u, and what follows from that alone. It is of use on rank 0 only. */
+typedef struct {
+    cg_serial_poisson s;
+    const double *result;
+    int64_t *queue;
+    bool on_root, anchored;
+    long double reference;
+} replica;
+
+static replica replicate(const cg_system *sys) {
     cg_job *job = sys->job;
-    cg_serial_poisson s = serial_of(sys);
-    const cg_box whole = window_of(&s);
-    const int64_t cells = cg_box_size(&whole);
-    const double *actual = fetch_field(sys, &s, sys->u);
-    s.u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
-    int64_t *queue = s.plain && sys->idle_cells == 0 ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *queue);
+    const cgdist_array *guess = sys->description->first_guess;
+    const int64_t cells = cg_box_size(&guess->whole);
+    replica r = {serial_of(sys), .anchored = true};
+    cg_serial_poisson *s = &r.s;
+    r.result = fetch_field(sys, s, sys->u);
+    s->u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
+    r.queue = s->plain && sys->idle_cells == 0 ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *r.queue);
     if (cg_agree(job->team))
-        cg_array_read_on_root(sys->description->first_guess, &sys->description->first_guess->whole, sys->domain.type,
-                              s.u);
-    const bool on_root = fetch_problem(sys, &s);
-    bool anchored = true;
-    long double reference = 0;
-    if (on_root) {
-        for (int64_t at = cells - 1; s.single && at >= 0; at--) { /* widened in place */
-            float value;
-            memcpy(&value, (char *)s.u + at * (int64_t)sizeof value, sizeof value);
-            s.u[at] = value;
-        }
-        cg_serial_prepare(&s, true);
-        anchored = !queue || cg_serial_anchor(&s, sys->description->options.iters < 0, queue);
-        reference = cg_serial_reference(&s);
+        cg_array_read_on_root(guess, &guess->whole, sys->domain.type, s->u);
+    r.on_root = fetch_problem(sys, s);
+    if (!r.on_root)
+        return r;
+    for (int64_t at = cells - 1; s->single && at >= 0; at--) { /* widened in place */
+        float value;
+        memcpy(&value, (char *)s->u + at * (int64_t)sizeof value, sizeof value);
+        s->u[at] = value;
     }
-    if (repeatable)
-        repeat_sweeps(sys, &s, stop->iteration, on_root);
-    if (!on_root || !cg_ok(job->error))
-        return;
-    if (!anchored && repeatable)
-        cg_serial_remove_means(&s, queue);
-    for (int64_t at = 0; !repeatable && at < cells; at++)
-        s.u[at] = s.role[at] == CG_SERIAL_FREE                  ? actual[at]
-                  : sys->description->result_type == CGDIST_F32 ? (float)s.u[at]
-                                                                : s.u[at];
-    compare(sys, &s, &whole, actual, s.u, "value");
-    const long double norm = cg_serial_norm(&s, actual);
-    const double expected = norm == 0 ? 0 : (double)(norm / reference), reported = cg_relative(stop, stop->norm);
-    if (expected != reported && !(fabs(reported - expected) <= NORM_TOLERANCE * expected ||
-                                  fabsl(norm - stop->norm) < 1e-300L * (norm < 1e-290L)))
-        cg_check_failed(job, "the residual is %s where the serial path has %s", cg_real_text(reported).text,
+    cg_serial_prepare(s, true);
+    r.anchored = !r.queue || cg_serial_anchor(s, sys->description->options.iters < 0, r.queue);
+    r.reference = cg_serial_reference(s);
+    return r;
+}
+
+static void compare_figure(const cg_system *sys, const char *what, double reported, double expected, double slack) {
+    if (reported != expected && !(fabs(reported - expected) <= slack))
+        cg_check_failed(sys->job, "the %s is %s where the serial path has %s", what, cg_real_text(reported).text,
                         cg_real_text(expected).text);
 }
 
-void cg_check_solution(const cg_system *sys, const cg_stopping *stop, bool repeatable) {
-    cg_job *job = sys->job;
-    if (job->report->check == CGDIST_CHECK_FULL) {
-        const cg_mark mark = cg_job_mark(job);
-        const cg_phase before = cg_job_phase(job, CG_CHECK);
-        check_in_full(sys, stop, repeatable);
-        cg_job_release_to(job, mark);
-        cg_job_phase(job, before);
-    } else if (job->report->check == CGDIST_CHECK_SAMPLE && !repeatable) {
+/* The residual and the flows of the field in the replica's u. */
+static void compare_figures(const cg_system *sys, const cg_stopping *stop, const replica *r) {
+    const long double norm = cg_serial_norm(&r->s, r->s.u);
+    const double residual = norm == 0 ? 0 : (double)(norm / r->reference);
+    if (!(fabsl(norm - stop->norm) < 1e-300L * (norm < 1e-290L)))
+        compare_figure(sys, "residual", cg_relative(stop, stop->norm), residual, NORM_TOLERANCE * residual);
+    const cg_serial_flows flows = cg_serial_flows_of(&r->s);
+    if (flows.may_overflow)
+        return;
+    for (int f = 0; f < 6; f++)
+        compare_figure(sys, "flow through a face", stop->flows.through[f / 2][f % 2], flows.through[f], flows.rounding);
+    compare_figure(sys, "flow into the fixed cells", stop->flows.fixed, flows.fixed, flows.rounding);
+    compare_figure(sys, "gross flow", stop->flows.gross, flows.gross, 4 * flows.rounding);
+    compare_figure(sys, "flux_error", stop->flows.error, flows.error, NORM_TOLERANCE * flows.error + flows.underflow);
+}
+
+void cg_check_sweeps(const cg_system *sys, const cg_stopping *stop) {
+    if (sys->job->report->check != CGDIST_CHECK_FULL)
+        return;
+    const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
+    replica r = replicate(sys);
+    repeat_sweeps(sys, &r.s, stop->iteration, r.on_root);
+    if (r.on_root && cg_ok(sys->job->error)) {
+        const cg_box whole = window_of(&r.s);
+        if (!r.anchored)
+            cg_serial_remove_means(&r.s, r.queue);
+        compare(sys, &r.s, &whole, r.result, r.s.u, "value");
+        compare_figures(sys, stop, &r);
+    }
+    cg_job_phase(sys->job, before);
+}
+
+const double *cg_check_iterate(const cg_system *sys) {
+    if (sys->job->report->check == CGDIST_CHECK_SAMPLE) {
         cg_residual(sys, 1, sys->spare);
         check_samples(sys, sys->u, sys->spare, 0, 0);
     }
+    if (sys->job->report->check != CGDIST_CHECK_FULL)
+        return NULL;
+    const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
+    const cg_serial_poisson s = serial_of(sys);
+    const double *iterate = fetch_field(sys, &s, sys->u);
+    cg_job_phase(sys->job, before);
+    return iterate;
+}
+
+/* Only the iterate's free cells are taken on trust, and those are what the figures are about. */
+static void follow_iterate(const cg_system *sys, const cg_stopping *stop, replica *r, const double *iterate,
+                           double origin) {
+    cg_serial_poisson *s = &r->s;
+    const cg_box whole = window_of(s);
+    const int64_t cells = cg_box_size(&whole);
+    replica relative = *r;
+    relative.s.u = s->spare;
+    cg_serial_shift_faces(&relative.s, origin);
+    for (int64_t at = 0; at < cells; at++)
+        relative.s.u[at] =
+            s->role[at] == CG_SERIAL_FREE ? iterate[at] : s->u[at] - (s->role[at] == CG_SERIAL_HELD ? origin : 0);
+    compare_figures(sys, stop, &relative);
+    for (int64_t at = 0; at < cells; at++)
+        if (s->role[at] == CG_SERIAL_FREE)
+            s->u[at] = origin == 0 ? iterate[at] : iterate[at] + origin;
+    if (!r->anchored)
+        cg_serial_remove_means(s, r->queue);
+    for (int64_t at = 0; sys->description->result_type == CGDIST_F32 && at < cells; at++)
+        s->u[at] = (float)s->u[at];
+    compare(sys, s, &whole, r->result, s->u, "value");
+}
+
+void cg_check_result(const cg_system *sys, const cg_stopping *stop, const double *iterate, double origin) {
+    if (sys->job->report->check != CGDIST_CHECK_FULL)
+        return;
+    const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
+    replica r = replicate(sys);
+    if (r.on_root)
+        follow_iterate(sys, stop, &r, iterate, origin);
+    cg_job_phase(sys->job, before);
 }

@@ -2,6 +2,7 @@
 #include "io/read/formats.h"
 #include "runtime/copy_box.h"
 #include "solver/hash.h"
+#include "solver/origin.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,6 +39,10 @@ static int64_t fingerprint_of(const cg_system *sys) {
             below += op->face[other / 2][other % 2].precedence < op->face[f / 2][f % 2].precedence;
         hash = hash_reals(hash, (const double[]){bc->kind, bc->value, bc->transfer, below}, 4);
     }
+    /* What format 1 did not know counts only where it is used. */
+    const double later[] = {sys->description->uniform_k - 1, op->jump[0], op->jump[1], op->jump[2]};
+    for (int i = 0; i < CG_COUNT(later); i++)
+        hash = later[i] == 0 ? hash : cg_cell_hash(hash, i, i ? later[i] : sys->description->uniform_k);
     return (int64_t)hash;
 }
 
@@ -127,6 +132,7 @@ void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
         counters[i] = state->counters[i] ? *state->counters[i] : 0;
     for (int i = 0; i < SCALARS; i++)
         scalars[i] = state->scalars[i] ? *state->scalars[i] : 0;
+    scalars[CG_SAVED_ORIGIN] = sys->origin;
     const cg_attribute attributes[] = {{"cgdist_checkpoint_format", .integers = &format},
                                        {"fingerprint", .integers = &fingerprint},
                                        {"counters", .integers = counters, .count = COUNTERS},
@@ -186,14 +192,15 @@ static void refuse(const cg_system *sys, const char *problem, const char *detail
             sys->description->options.checkpoint, problem, detail);
 }
 
-bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *places) {
+void cg_checkpoint_load(cg_system *sys, const cg_saved_state *places) {
     cg_job *job = sys->job;
     if (!sys->description->options.checkpoint ||
         !cg_combined(job->team, CG_MOST,
                      job->team->rank == 0 && access(sys->description->options.checkpoint, F_OK) == 0))
-        return false;
+        return;
     const cg_phase before = cg_job_phase(job, CG_READ);
     cg_saved_state held = *places, *state = &held;
+    held.fields[0].values = &sys->spare;
     cg_error opening = {0};
     int64_t counters[COUNTERS] = {0}, checksum = 0;
     double scalars[SCALARS] = {0};
@@ -215,8 +222,7 @@ bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *places) {
             *state->scalars[i] = scalars[i];
     job->report->solver.resumed_from = counters[CG_SAVED_ITERATION];
     cg_job_phase(job, before);
-    cg_fill_halos(&sys->domain, sys->u, cg_size_of(sys->domain.type), sys->domain.depth);
-    return true;
+    cg_take_free_cells(sys, sys->spare, state->format == 1 ? 0 : scalars[CG_SAVED_ORIGIN]);
 }
 
 bool cg_checkpoint_allowed(const cg_description *d, const char *output) {

@@ -8,7 +8,7 @@
 
 /* The places of the numbers in the format. */
 enum { CG_SAVED_ITERATION, CG_SAVED_MARKED_AT, CG_SAVED_COUNTERS };
-enum { CG_SAVED_REFERENCE, CG_SAVED_NORM_MARK, CG_SAVED_SUM_MARK, CG_SAVED_UNIT, CG_SAVED_SCALARS = 5 };
+enum { CG_SAVED_REFERENCE, CG_SAVED_NORM_MARK, CG_SAVED_SUM_MARK, CG_SAVED_UNIT, CG_SAVED_ORIGIN, CG_SAVED_SCALARS };
 enum { CG_SAVED_FIELDS = 2 };
 
 /* Where an iteration keeps all that it needs to go on; it is borrowed. A number with no place is saved as 0. */
@@ -26,8 +26,9 @@ typedef struct {
 /* Refuses, before any work, a checkpoint that may not be written. `output` is the result's path, or NULL. */
 bool cg_checkpoint_allowed(const cg_description *description, const char *output);
 
-/* Gives whether there was a checkpoint to resume from. Of the fields, only u gets its halos. */
-bool cg_checkpoint_load(cg_system *sys, const cg_saved_state *places);
+/* Resumes from the checkpoint, if there is one. Only the free cells of u are taken, at the system's origin, and only u
+ * gets its halos. This overwrites sys->spare. */
+void cg_checkpoint_load(cg_system *sys, const cg_saved_state *places);
 void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state);
 
 /* Not collective. */

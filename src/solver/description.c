@@ -24,6 +24,42 @@ cg_text cg_cell_text(const cg_description *d, const int64_t index[3]) {
     return cg_index_text(stored.axes, stored.start);
 }
 
+static bool add_input(cg_job *job, const cgdist_array *input, bool may_be_number) {
+    for (int i = 0; i < job->input_count; i++)
+        if (job->inputs[i] == input)
+            return true;
+    return cg_job_add_input(job, input, may_be_number);
+}
+
+/* Arrays come before numbers, since the job's first input gives the shape. */
+static bool describe_inputs(cg_description *d) {
+    cg_job *job = d->job;
+    const cgdist_array *inputs[] = {d->first_guess, d->options.rhs, d->options.fixed, d->options.coef};
+    for (int numbers = 0; numbers < 2; numbers++)
+        for (int i = 0; i < CG_COUNT(inputs); i++)
+            if (!!cg_array_number(inputs[i]) == numbers && !add_input(job, inputs[i], inputs[i] != d->options.fixed))
+                return false;
+    if (cg_array_number(job->inputs[0]))
+        return cg_fail(job->error, "U is a number, so %s needs an array for --rhs, --fixed or --coef to give the shape",
+                       job->what);
+    if (cg_array_number(d->first_guess)) {
+        d->uniform_guess = cg_number_like(d->first_guess, job->inputs[0]);
+        d->first_guess = &d->uniform_guess.array;
+    }
+    return cg_job_same_shapes(job) && cg_job_settle_order(job);
+}
+
+static bool describe_medium(cg_description *d) {
+    const cg_number *k = cg_array_number(d->options.coef);
+    d->flows_must_converge = d->options.coef;
+    d->uniform_k = k ? k->real : 1;
+    d->options.coef = k ? NULL : d->options.coef;
+    d->op.one_division = !cg_is_sweeps(d->method);
+    return (d->uniform_k >= 1e-100 && d->uniform_k <= 1e100) ||
+           cg_fail(d->job->error, "a number for --coef must be positive and finite (from 1e-100 to 1e100), not %s",
+                   cg_real_text(d->uniform_k).text);
+}
+
 static bool describe_grid(cg_description *d) {
     const cg_box *whole = &d->first_guess->whole;
     const cgdist_solver_options *o = &d->options;
@@ -57,6 +93,11 @@ static bool describe_grid(cg_description *d) {
     return true;
 }
 
+static bool names_face(const cg_description *d, const cgdist_bc *bc, int face) {
+    return d->axis[face / 2] >= 0 && (bc->axis == CGDIST_ALL_AXES || bc->axis == d->axis[face / 2]) &&
+           (bc->sides >> face % 2 & 1);
+}
+
 static bool apply_bc(cg_description *d, const cgdist_bc *bc, int precedence) {
     bool found = false;
     if ((unsigned)bc->kind > CGDIST_BC_PERIODIC || bc->sides < CGDIST_LOW || bc->sides > (CGDIST_LOW | CGDIST_HIGH))
@@ -64,8 +105,7 @@ static bool apply_bc(cg_description *d, const cgdist_bc *bc, int precedence) {
     if (!isfinite(bc->value) || !isfinite(bc->transfer) || bc->transfer < 0)
         return cg_fail(d->job->error, "the numbers in a --bc must be finite, and a Robin H must not be negative");
     for (int f = 0; f < 6; f++)
-        if (d->axis[f / 2] >= 0 && (bc->axis == CGDIST_ALL_AXES || bc->axis == d->axis[f / 2]) &&
-            (bc->sides >> f % 2 & 1)) {
+        if (names_face(d, bc, f)) {
             d->face[f / 2][f % 2] = (cgdist_bc){.kind = bc->kind, .value = bc->value, .transfer = bc->transfer};
             d->op.face[f / 2][f % 2].precedence = precedence;
             found = true;
@@ -73,6 +113,26 @@ static bool apply_bc(cg_description *d, const cgdist_bc *bc, int precedence) {
     return found || cg_fail(d->job->error,
                             "--bc names axis %d, but %s has the shape %s, where that axis is missing or has length 1",
                             bc->axis, d->first_guess->name, cg_shape_of(d->first_guess).text);
+}
+
+static void warn_if_undone(const cg_description *d, int number) {
+    const cgdist_bc *bc = &d->options.bcs[number];
+    for (int f = 0; f < 6; f++) {
+        const cgdist_bc *last = &d->face[f / 2][f % 2];
+        if (names_face(d, bc, f) && last->kind == bc->kind && last->value == bc->value &&
+            last->transfer == bc->transfer)
+            return;
+    }
+    cg_text faces = {"all"};
+    if (bc->axis != CGDIST_ALL_AXES)
+        cg_format(faces.text, sizeof faces.text, "%d", bc->axis);
+    cg_say(d->job->context, CGDIST_WARNING,
+           "--bc number %d, for %s%s, has no effect: a later --bc replaces it on every face that it names. Put the "
+           "general conditions first",
+           number + 1, faces.text,
+           bc->sides == CGDIST_LOW    ? "lo"
+           : bc->sides == CGDIST_HIGH ? "hi"
+                                      : "");
 }
 
 static bool describe_faces(cg_description *d) {
@@ -95,12 +155,14 @@ static bool describe_faces(cg_description *d) {
                 d->job->error,
                 "with --grid cell, every face needs a --bc, and dirichlet a value, such as --bc %d%s=dirichlet:0",
                 d->axis[axis], f % 2 ? "hi" : "lo");
-        const double to_flow = d->spacing[0] * (d->spacing[0] / d->spacing[axis]);
+        const double to_flow = d->spacing[0] * (d->spacing[0] / d->spacing[axis]) / d->uniform_k;
         cg_face *face = &op->face[axis][f % 2];
         *face = (cg_face){bc->kind, bc->kind == CGDIST_BC_NEUMANN ? bc->value * to_flow : bc->value,
                           bc->transfer * to_flow, face->precedence};
         plain &= cg_is_dirichlet(bc->kind) && op->weight[axis] == 1;
     }
+    for (int i = 0; i < d->options.bc_count; i++)
+        warn_if_undone(d, i);
     op->form = plain ? CG_PLAIN : CG_GENERAL;
     return true;
 }
@@ -146,8 +208,9 @@ static bool describe_values(cg_description *d) {
     d->type = cg_is_sweeps(d->method) ? type : CGDIST_F64;
     d->source = cg_array_number(rhs) ? NULL : rhs;
     d->has_source = rhs && (!cg_array_number(rhs) || cg_array_number(rhs)->real != 0);
-    d->constant =
-        d->has_source && cg_array_number(rhs) ? d->spacing[0] * d->spacing[0] * cg_array_number(rhs)->real : -0.0;
+    d->flows_must_converge &= d->type == CGDIST_F64;
+    d->source_scale = d->spacing[0] * d->spacing[0] / d->uniform_k;
+    d->constant = d->has_source && cg_array_number(rhs) ? d->source_scale * cg_array_number(rhs)->real : -0.0;
     if (d->type == CGDIST_F32)
         d->constant = (float)d->constant;
     for (int f = 0; f < 6; f++)
@@ -168,7 +231,6 @@ bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgd
         (o->bc_count > 0 && !o->bcs))
         return cg_fail(job->error,
                        "cgdist_solve was given an unknown method or grid, or no boundary conditions to count");
-    return cg_job_add_input(job, o->rhs, true) && cg_job_add_input(job, o->fixed, false) &&
-           cg_job_add_input(job, o->coef, false) && cg_job_same_shapes(job) && cg_job_settle_order(job) &&
-           describe_grid(d) && describe_faces(d) && describe_method(d) && describe_iteration(d) && describe_values(d);
+    return describe_inputs(d) && describe_medium(d) && describe_grid(d) && describe_faces(d) && describe_method(d) &&
+           describe_iteration(d) && describe_values(d);
 }

@@ -1,6 +1,6 @@
 /* What a caller asked a solver for, checked and with the defaults filled in. It borrows the input arrays and the
- * boundary conditions, and does not change once it is made. Nothing here is collective: all ranks come to the same
- * verdict by themselves. */
+ * boundary conditions, must stay in its place, and does not change once a solver has it. Nothing here is collective:
+ * all ranks come to the same verdict by themselves. */
 #ifndef CG_DESCRIPTION_H
 #define CG_DESCRIPTION_H
 
@@ -9,9 +9,12 @@
 
 typedef struct {
     cg_job *job;
-    cgdist_method method; /* never CGDIST_AUTO_METHOD */
-    cgdist_solver_options options;
-    const cgdist_array *first_guess;
+    cgdist_method method;            /* never CGDIST_AUTO_METHOD */
+    cgdist_solver_options options;   /* `coef` is NULL unless k varies */
+    const cgdist_array *first_guess; /* it has the problem's shape, even if it was given as a number */
+    cg_number_array uniform_guess;
+    double uniform_k; /* --coef as a number, or 1. The equations are divided by it, so the operator has no k */
+    bool flows_must_converge;
     int axis[3]; /* the stored axis of each of the grid's, or -1 */
     double spacing[3];
     cgdist_bc face[3][2];
@@ -20,15 +23,16 @@ typedef struct {
     bool no_notes;                  /* on regions and means, which the caller reports in its own way */
     bool has_source;
     const cgdist_array *source; /* unless it is a number */
-    double constant;            /* h^2 f for a number, and else -0.0 */
+    double source_scale;        /* h^2 / uniform_k */
+    double constant;            /* the scaled f for a number, and else -0.0 */
 } cg_description;
 
 static inline bool cg_is_sweeps(cgdist_method method) {
     return method == CGDIST_JACOBI || method == CGDIST_GAUSS_SEIDEL;
 }
 
-/* For a job that began on `first_guess`. Adds the other inputs to it, and notes the grid in its report. `given` is the
- * caller's struct, of any release, or NULL. */
+/* Adds the inputs that it lacks to the job, and notes the grid in its report. `given` is the caller's struct, of any
+ * release, or NULL. Afterwards a driver may set op.jump for periodic axes. */
 bool cg_describe(cg_description *description, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
                  const cgdist_solver_options *given);
 

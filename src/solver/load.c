@@ -4,6 +4,8 @@
 #include "runtime/copy_box.h"
 #include "solver/hash.h"
 
+#include <float.h>
+
 enum { U, SOURCE, FIXED, COEF, INPUTS };
 
 typedef struct {
@@ -18,10 +20,14 @@ typedef struct {
 /* What one thread has seen. */
 typedef struct {
     cg_stats held;
+    int lowest_bit; /* of the held values */
     uint64_t hash;
+    int64_t fixed_voids;
     bool voids;
     int64_t bad; /* the tile's first cell with a forbidden value, times INPUTS, plus the input that has it */
 } findings;
+
+static const findings nothing = {.lowest_bit = DBL_MAX_EXP, .bad = INT64_MAX};
 
 static cgdist_dtype type_of(const loader *l, int input) {
     return input == U ? l->sys->domain.type : CGDIST_F64;
@@ -29,6 +35,15 @@ static cgdist_dtype type_of(const loader *l, int input) {
 
 static void note_bad(findings *f, int64_t at, int input) {
     f->bad = cg_min(f->bad, at * INPUTS + input);
+}
+
+/* Any shift would lose the sign of a negative zero, so that counts as having the lowest bit of all. */
+static void note_held(findings *f, double value) {
+    const cg_term term = cg_term_of_real(value);
+    cg_stats_add(&f->held, &value, CGDIST_F64, 1, 1, false);
+    if (term.magnitude || term.negative)
+        f->lowest_bit =
+            (int)cg_min(f->lowest_bit, term.exponent + (term.magnitude ? __builtin_ctzll(term.magnitude) : 0));
 }
 
 static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findings *f) {
@@ -42,14 +57,15 @@ static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findin
     if (l->state)
         l->state[at] = (uint8_t)state;
     f->voids |= state == CG_INERT;
+    f->fixed_voids += state == CG_INERT && l->input[FIXED] && ((double *)l->values[FIXED])[at] != 0;
     if (state == CG_WALL && op->face[wall / 2][wall % 2].kind == CGDIST_BC_DIRICHLET_VALUE)
         cg_set_real(l->values[U], type, at, op->face[wall / 2][wall % 2].value);
     if (state == CG_WALL || state == CG_FIXED)
-        cg_stats_add(&f->held, (char *)l->values[U] + at * cg_size_of(type), type, 1, 1, false);
+        note_held(f, cg_get_real(l->values[U], type, at));
     for (int i = 0; state == CG_FREE && i < 6; i++) {
         const cg_face *face = &op->face[i / 2][i % 2];
         if (cg_holds_value(face) && cg_at_end(&op->grid, cell, i / 2, i % 2))
-            cg_stats_add(&f->held, &face->value, CGDIST_F64, 1, 1, false);
+            note_held(f, face->value);
     }
 }
 
@@ -59,8 +75,7 @@ static void check_values(const loader *l, int input, int64_t begin, int64_t end,
     for (int64_t at = begin; at < end; at++) {
         const double value = cg_get_real(l->values[input], type, at);
         if (input == SOURCE)
-            cg_set_real(l->source, sys->domain.type, at,
-                        sys->description->spacing[0] * sys->description->spacing[0] * value);
+            cg_set_real(l->source, sys->domain.type, at, sys->description->source_scale * value);
         if (!isfinite(input == SOURCE ? cg_get_real(l->source, sys->domain.type, at) : value) ||
             (input == COEF && value < 0))
             note_bad(f, at, input);
@@ -91,13 +106,15 @@ static void prepare_tile(const loader *l, findings *total) {
     const int64_t lines = l->tile.count[0] * l->tile.count[1];
 #pragma omp parallel num_threads(l->sys->job->device->threads) if (cg_box_size(&l->tile) > 16384)
     {
-        findings mine = {.bad = INT64_MAX};
+        findings mine = nothing;
 #pragma omp for nowait
         for (int64_t line = 0; line < lines; line++)
             prepare_line(l, line, &mine);
 #pragma omp critical(cg_load)
         {
             cg_stats_merge(&total->held, &mine.held);
+            total->lowest_bit = (int)cg_min(total->lowest_bit, mine.lowest_bit);
+            total->fixed_voids += mine.fixed_voids;
             total->hash += mine.hash;
             total->voids |= mine.voids;
             total->bad = cg_min(total->bad, mine.bad);
@@ -141,6 +158,30 @@ static void load_tile(const cg_system *sys, loader *l, findings *found) {
     cg_sync_stream(job->device, CG_MAIN);
 }
 
+static void take_findings(cg_system *sys, findings *found) {
+    cg_team *team = sys->job->team;
+    const cg_stats *held = &found->held;
+    cg_combine_stats(team, &found->held);
+    sys->fingerprint = cg_combine_hash(team, found->hash);
+    sys->has_voids = cg_combined(team, CG_MOST, found->voids);
+    sys->anchored = held->cells > 0;
+    if (sys->anchored) {
+        sys->fixed_values = (cg_fixed_values){cg_stats_real(held, CGDIST_MIN, CGDIST_F64, CGDIST_SKIP),
+                                              cg_stats_real(held, CGDIST_MAX, CGDIST_F64, CGDIST_SKIP),
+                                              (int)cg_combined(team, CG_LEAST, found->lowest_bit)};
+        const bool all_equal = ~held->extreme[0] == held->extreme[1];
+        sys->fixed_values_differ = !all_equal;
+        sys->mean_fixed =
+            all_equal ? sys->fixed_values.least : cg_stats_real(held, CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP);
+    }
+    const int64_t fixed_voids = sys->description->options.fixed ? cg_combined(team, CG_SUM, found->fixed_voids) : 0;
+    if (fixed_voids)
+        cg_say(
+            sys->job->context, CGDIST_WARNING,
+            "%lld of the fixed cells touch nothing, since they have k = 0 and are voids; give an electrode a k above 0",
+            (long long)fixed_voids);
+}
+
 bool cg_system_load(cg_system *sys) {
     cg_job *job = sys->job;
     cg_domain *domain = &sys->domain;
@@ -157,7 +198,7 @@ bool cg_system_load(cg_system *sys) {
             l.values[input] = cg_job_pinned(job, plan.tile_size * cg_size_of(type_of(&l, input)));
     l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
     l.state = domain->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
-    findings found = {.bad = INT64_MAX};
+    findings found = nothing;
     for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
         load_tile(sys, &l, &found);
@@ -166,14 +207,7 @@ bool cg_system_load(cg_system *sys) {
     if (!cg_agree(job->team))
         return false;
     cg_job_phase(job, CG_COMPUTE);
-    cg_combine_stats(job->team, &found.held);
-    sys->fingerprint = cg_combine_hash(job->team, found.hash);
-    sys->has_voids = cg_combined(job->team, CG_MOST, found.voids);
-    sys->anchored = found.held.cells > 0;
-    const bool all_equal = ~found.held.extreme[0] == found.held.extreme[1];
-    sys->fixed_values_differ = !all_equal;
-    sys->mean_fixed =
-        sys->anchored ? cg_stats_real(&found.held, all_equal ? CGDIST_MIN : CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP) : 0;
+    take_findings(sys, &found);
     cg_fill_halos(domain, sys->u, size, domain->depth);
     if (sys->source.field)
         cg_fill_halos(domain, (void *)sys->source.field, size, domain->depth);

@@ -17,7 +17,7 @@ static int64_t lay_out(const claims *c, int ranks, int rank, cg_arena *arena) {
     const cg_method *method = c->method;
     cg_domain *domain = &c->sys->domain;
     const cg_partition partition = {domain->op.grid.n[0], method->grain ? method->grain(c->sys, ranks) : 1, ranks};
-    cg_domain_take_totals(domain, arena, method->totals);
+    cg_domain_take_totals(domain, arena, (int)cg_max(method->totals, CG_FLUX_TOTALS));
     cg_system_lay_out(c->sys, partition, rank, ranks > 1 || method->needs_halo, arena);
     return method->lay_out ? method->lay_out(c->self, c->sys, rank, arena) : 0;
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     size_t size;
-    int totals;      /* the most that one of its sums over the system's domain has */
+    int totals;      /* the most that one of its own sums over the system's domain has */
     bool repeatable; /* the serial check repeats its iterations; of any other method it checks the residual */
     bool needs_halo; /* its fields and the system's have one even on a single rank */
 

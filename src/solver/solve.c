@@ -13,6 +13,7 @@ static void write_result(const cg_system *sys, cg_result *result) {
     result->units = sys->description->first_guess->units;
     cg_result_attribute(result, (cg_attribute){"iterations", .integers = &r->solver.iterations});
     cg_result_attribute(result, (cg_attribute){"residual", .reals = &r->solver.residual});
+    cg_result_attribute(result, (cg_attribute){"flux_error", .reals = &r->flux_error});
     cg_result_attribute(result, (cg_attribute){"converged", .integers = &converged});
     cg_result_attribute(result, (cg_attribute){"stop_reason", .text = r->solver.stop_reason});
     cg_copy_to_result(result, &field.array, sys->transfer_bytes);
@@ -38,9 +39,9 @@ cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cg
     cg_job job;
     cg_result result = cg_result_of(&job, array);
     cg_description description;
-    const bool described =
-        cg_job_begin_on(&job, (unsigned)method <= CGDIST_MULTIGRID_CG ? method_names[method] : "solve", u, options) &&
-        cg_describe(&description, &job, method, u, solver);
+    const bool described = cg_job_begin(&job, (unsigned)method <= CGDIST_MULTIGRID_CG ? method_names[method] : "solve",
+                                        u->context, options) &&
+                           cg_describe(&description, &job, method, u, solver);
     if (described)
         run(&description, &result);
     const cgdist_status status = cg_result_end(&result);

@@ -4,6 +4,7 @@
 #include "solver/load.h"
 #include "solver/memory.h"
 #include "solver/multigrid_cg.h"
+#include "solver/origin.h"
 #include "solver/sweeps.h"
 #include "solver/transform/transform.h"
 #include "stream/verify.h"
@@ -49,6 +50,30 @@ static void choose_check(const cg_solver *solver) {
                     (100 + sweeps * (d->op.form == CG_PLAIN ? 5 : 50)) * (double)cg_box_size(&d->first_guess->whole));
 }
 
+/* Sweeps are judged by the field that they hand over. */
+static void conclude_sweeps(cg_solver *solver) {
+    if (cg_system_settle(&solver->system))
+        cg_stopping_measure(&solver->stop);
+    if (!still_finite(solver))
+        return;
+    cg_stopping_report(&solver->stop);
+    cg_check_sweeps(&solver->system, &solver->stop);
+}
+
+/* Any other method is judged by its iterate, before that is shifted back and rounded. */
+static void conclude_iterate(cg_solver *solver) {
+    cg_system *sys = &solver->system;
+    const double origin = sys->origin;
+    cg_stopping_report(&solver->stop);
+    const double *iterate = cg_check_iterate(sys);
+    cg_move_origin(sys, 0);
+    const bool changed = cg_system_settle(sys) || origin != 0;
+    if (changed && isnan(cg_norm(&sys->domain, sys->u)))
+        solver->stop.norm = NAN;
+    if (still_finite(solver))
+        cg_check_result(sys, &solver->stop, iterate, origin);
+}
+
 bool cg_solver_conclude(cg_solver *solver) {
     cg_system *sys = &solver->system;
     cg_stopping *stop = &solver->stop;
@@ -60,13 +85,9 @@ bool cg_solver_conclude(cg_solver *solver) {
     cg_check_last_pass(sys);
     if (stop->ending > CG_BY_RTOL && sys->description->options.checkpoint)
         cg_checkpoint_save(sys, &stop->state);
-    if (cg_system_settle(sys))
-        cg_stopping_measure(stop);
-    if (!still_finite(solver))
-        return false;
-    cg_measure_flux(sys);
-    cg_stopping_report(stop);
-    cg_check_solution(sys, stop, solver->method->repeatable);
+    const cg_mark mark = cg_job_mark(sys->job);
+    (solver->method->repeatable ? conclude_sweeps : conclude_iterate)(solver);
+    cg_job_release_to(sys->job, mark);
     return cg_agree(sys->job->team);
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     int64_t iteration, last; /* the iterations done, and the most that may be */
     bool counted;            /* --iters: the tolerance does not end it */
     double norm, reference;  /* of the last true residual, and what that is measured against */
+    cg_flows flows;
+    bool flows_known; /* those are of u as it was last measured */
     cg_ending ending;
     cg_saved_state state;
     double last_saved; /* by this rank's clock */
@@ -36,13 +38,18 @@ bool cg_stopping_measure(cg_stopping *stop);
 double cg_relative(const cg_stopping *stop, double norm);
 bool cg_within_tolerance(const cg_stopping *stop, double norm);
 
-/* Not collective. Sets the ending if the true norm is within the tolerance or the iterations are used up. */
+/* Not collective. The most that the error of known flows may be in a converged solve. */
+double cg_allowed_flux_error(const cg_stopping *stop);
+
+/* Collective. Sets the ending if the iterations are used up, or if the true norm is within the tolerance and, where
+ * they must be, the flows are too. Those take a pass over u, whose halos must be valid, only once the norm is. */
 void cg_stopping_decide(cg_stopping *stop);
 
 /* Collective. Between iterations: agrees, reports progress by `norm`, and checkpoints. Gives whether to go on. */
 bool cg_stopping_step(cg_stopping *stop, double norm);
 
-/* Not collective. Puts the ending in the report and, unless it is a success, in the job's outcome. */
+/* Collective. Puts the ending and, unless that is a signal, the flows in the report. An ending that is no success also
+ * goes into the job's outcome. */
 void cg_stopping_report(cg_stopping *stop);
 
 #endif

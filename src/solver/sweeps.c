@@ -7,11 +7,13 @@
 /* Looks come at multiples of these, which depend on the grid alone and which most depths of fusion divide. */
 enum { EARLY_LOOK = 24, EARLY = 480, SMALL_LOOK = 120, LARGE_LOOK = 240, WINDOW = 1200 };
 #define LARGE_GRID (4 * CG_MIB)
+#define STILL 1e-10 /* a relative change in a window that counts as none */
 
-/* The residual at the last look for progress, and when that was. */
+/* The residual at the last look for progress, the error of the flows if only they were wanting, and when that was. */
 typedef struct {
-    double norm;
+    double norm, flux_error;
     int64_t at;
+    bool warned;
 } window;
 
 static cg_sweeper sweeper_of(const cg_system *sys) {
@@ -28,8 +30,11 @@ static int depth(const cg_system *sys) {
 
 static cg_saved_state state(void *self, cg_system *sys) {
     window *w = self;
-    return (cg_saved_state){
-        1, 1, {{&sys->u, sys->domain.type}}, {[CG_SAVED_MARKED_AT] = &w->at}, {[CG_SAVED_NORM_MARK] = &w->norm}};
+    return (cg_saved_state){1,
+                            1,
+                            {{&sys->u, sys->domain.type}},
+                            {[CG_SAVED_MARKED_AT] = &w->at},
+                            {[CG_SAVED_NORM_MARK] = &w->norm, [CG_SAVED_SUM_MARK] = &w->flux_error}};
 }
 
 static void warn_if_hopeless(const cg_description *d) {
@@ -39,7 +44,7 @@ static void warn_if_hopeless(const cg_description *d) {
     if (d->options.iters < 0 && sweeps > (double)d->options.max_iter)
         cg_say(d->job->context, CGDIST_WARNING,
                "on a grid this large, %s may need about %.2g sweeps to converge, and --max-iter is %lld; "
-               "cgdist solve needs about ten iterations",
+               "cgdist solve is far faster",
                d->job->what, sweeps, (long long)d->options.max_iter);
 }
 
@@ -47,13 +52,30 @@ static int64_t look_interval(const cg_description *d, int64_t iteration) {
     return cg_box_size(&d->first_guess->whole) > LARGE_GRID ? LARGE_LOOK : iteration < EARLY ? EARLY_LOOK : SMALL_LOOK;
 }
 
+static void warn_if_flows_lag(window *w, const cg_stopping *stop) {
+    const cg_description *d = stop->sys->description;
+    const double sweeps = (double)stop->iteration + WINDOW * log(stop->flows.error / cg_allowed_flux_error(stop)) /
+                                                        log(w->flux_error / stop->flows.error);
+    if (w->warned || !(sweeps > (double)stop->last))
+        return;
+    w->warned = true;
+    cg_say(d->job->context, CGDIST_WARNING,
+           "at this contrast in k, %s may need about %.2g sweeps for its flows to converge, and --max-iter is %lld; "
+           "cgdist solve is far faster",
+           d->job->what, sweeps, (long long)stop->last);
+}
+
 /* Once a window: a residual that stands still is a stall, or the rounding floor if it is as small as rounding leaves
- * it. At the floor it may also wander, so there it need only have failed to fall. */
+ * it. At the floor it may also wander, so there it need only have failed to fall. Its norm can get there while the
+ * error of the flows still falls, so that counts as progress too. */
 static void look_for_progress(window *w, const cg_system *sys, cg_stopping *stop) {
     if (stop->iteration % WINDOW != 0 || (stop->iteration > 0 && w->at == stop->iteration))
         return;
-    const bool still = fabs(stop->norm - w->norm) <= 1e-10 * w->norm;
-    if (stop->iteration > 0 && (still || stop->norm > w->norm)) {
+    const double flux_error = stop->flows_known ? stop->flows.error : 0;
+    const bool still = fabs(stop->norm - w->norm) <= STILL * w->norm;
+    if (flux_error > 0 && (w->flux_error == 0 || flux_error < (1 - STILL) * w->flux_error)) {
+        warn_if_flows_lag(w, stop);
+    } else if (stop->iteration > 0 && (still || stop->norm > w->norm)) {
         const double size = cg_norm(&sys->domain, sys->u), omega = sys->description->options.omega;
         const double noise = (sys->domain.type == CGDIST_F32 ? FLT_EPSILON : DBL_EPSILON) / fmin(omega, 2 - omega);
         if (stop->norm <= 4 * noise * size)
@@ -61,7 +83,7 @@ static void look_for_progress(window *w, const cg_system *sys, cg_stopping *stop
         else if (still)
             stop->ending = CG_BY_STALL;
     }
-    *w = (window){stop->norm, stop->iteration};
+    *w = (window){stop->norm, flux_error, stop->iteration, w->warned};
 }
 
 /* As many sweeps as take a small part of a second, in whole passes. Nothing but the pace of progress reports and of
@@ -105,5 +127,5 @@ static void iterate(void *self, cg_system *sys, cg_stopping *stop) {
         cg_stopping_measure(stop);
 }
 
-const cg_method cg_sweeps_method = {sizeof(window), .totals = 1,    .repeatable = true,
-                                    .depth = depth, .state = state, .iterate = iterate};
+const cg_method cg_sweeps_method = {sizeof(window), .repeatable = true, .depth = depth, .state = state,
+                                    .iterate = iterate};

@@ -46,7 +46,7 @@ double cg_residual_norm(const cg_system *sys) {
 
 static double flat_squares(const void *user, double scale) {
     const cg_system *sys = user;
-    const double mean = sys->domain.type == CGDIST_F32 ? (float)sys->mean_fixed : sys->mean_fixed;
+    const double mean = sys->domain.type == CGDIST_F32 ? (float)sys->mean_fixed : sys->mean_fixed - sys->origin;
     cg_run_flat_norm(sys->job->device, CG_MAIN,
                      &(cg_flat_norm_args){cg_begin_sums(&sys->domain, 1), .u = sys->u, .source = sys->source,
                                           .scale = scale, .free_value = mean});
@@ -58,28 +58,18 @@ double cg_reference_norm(const cg_system *sys) {
     return norm == 0 ? cg_residual_norm(sys) : norm;
 }
 
-static double flux_through(const cg_system *sys, int face) {
-    cg_flux_args args = {cg_begin_sums(&sys->domain, 1), .u = sys->u, .source = sys->source, .face = face};
-    if (face != CG_FLUX_FIXED) {
-        const int axis = face / 2;
-        const int64_t layer = face % 2 ? args.cells.op.grid.n[axis] - 1 : 0;
-        args.cells.begin[axis] = cg_max(args.cells.begin[axis], layer);
-        args.cells.end[axis] = cg_min(args.cells.end[axis], layer + 1);
-    }
-    cg_run_flux(sys->job->device, CG_MAIN, &args);
-    return cg_end_sum(&sys->domain);
-}
-
-void cg_measure_flux(const cg_system *sys) {
+cg_flows cg_measure_flows(const cg_system *sys) {
     const cg_description *d = sys->description;
-    cgdist_report *report = sys->job->report;
-    const int dims = d->op.grid.dims;
-    const double unit = (dims == 3 ? d->spacing[1] : 1) * (d->spacing[2] / d->spacing[0]);
-    for (int face = 0; face < 6; face++)
-        if (d->axis[face / 2] >= 0)
-            report->solver.flux[dims == 3 ? face / 2 : face / 4][face % 2] = unit * flux_through(sys, face);
-    if (d->options.fixed)
-        report->solver.flux_fixed = unit * flux_through(sys, CG_FLUX_FIXED);
+    const double unit = (d->op.grid.dims == 3 ? d->spacing[1] : 1) * (d->spacing[2] / d->spacing[0]) * d->uniform_k;
+    double sums[CG_FLUX_TOTALS];
+    cg_run_flux(sys->job->device, CG_MAIN,
+                &(cg_flux_args){cg_begin_sums(&sys->domain, CG_FLUX_TOTALS), sys->u, sys->source});
+    cg_end_sums(&sys->domain, CG_FLUX_TOTALS, sums);
+    cg_flows flows = {
+        .fixed = unit * sums[CG_FLUX_FIXED], .error = unit * sums[CG_FLUX_ERROR], .gross = unit * sums[CG_FLUX_GROSS]};
+    for (int f = 0; f < 6; f++)
+        flows.through[f / 2][f % 2] = unit * sums[f];
+    return flows;
 }
 
 cg_memory_array cg_field_array(const cg_system *sys, const void *field, int64_t element_size) {
@@ -94,7 +84,7 @@ cg_memory_array cg_field_array(const cg_system *sys, const void *field, int64_t 
 
 cg_plan cg_system_tiles(const cg_system *sys, int64_t bytes) {
     const cg_box whole = cg_grid_whole(&sys->domain.op.grid), slab = cg_grid_slab(&sys->domain.op.grid);
-    const int64_t *chunk = cg_array_chunk(sys->description->first_guess);
+    const int64_t *chunk = cg_array_chunk(sys->job->inputs[0]);
     int64_t tile[CGDIST_MAX_AXES], grain[3] = {1, 1, 1};
     for (int a = 0; a < 3; a++)
         grain[a] = chunk && sys->description->axis[a] >= 0 ? chunk[sys->description->axis[a]] : 1;

@@ -17,6 +17,18 @@ typedef struct {
     int colour; /* of the first, or CG_EVERY_CELL */
 } cg_pass;
 
+/* Of the values of the fixed cells, the walls, and the faces that hold free cells. */
+typedef struct {
+    double least, most;
+    int lowest_bit; /* all are multiples of 2 to this power */
+} cg_fixed_values;
+
+/* In the user's units. */
+typedef struct {
+    double through[3][2], fixed; /* out through each face, by the grid's axes, and into the fixed cells */
+    double error, gross;         /* a bound for each of those, and what that is measured against */
+} cg_flows;
+
 typedef struct {
     cg_job *job;
     const cg_description *description;
@@ -25,10 +37,12 @@ typedef struct {
     void *u, *spare;   /* the solution, and a field for anyone's use; a method may swap either for one of its own */
     cg_pass last_pass; /* that led from `spare` to u, if it has sweeps */
     cg_rhs source;
+    double origin;          /* see origin.h */
     int64_t transfer_bytes; /* host memory for moving fields in and out */
     /* Found by loading and anchoring. */
     uint64_t fingerprint; /* of the inputs' values, if there is a checkpoint */
     double mean_fixed;
+    cg_fixed_values fixed_values;
     bool anchored; /* some region is */
     bool has_voids, fixed_values_differ;
     int64_t idle_cells; /* in the whole grid: those that the rules for regions took out of the iteration */
@@ -50,8 +64,8 @@ double cg_residual_norm(const cg_system *sys);
  * zero, for u. */
 double cg_reference_norm(const cg_system *sys);
 
-/* Puts the flows through the faces and into the fixed cells in the report. */
-void cg_measure_flux(const cg_system *sys);
+/* One pass over u. */
+cg_flows cg_measure_flows(const cg_system *sys);
 
 /* Not collective. A field as an array of the stored shape. */
 cg_memory_array cg_field_array(const cg_system *sys, const void *field, int64_t element_size);

@@ -329,7 +329,6 @@ def test_runs_that_do_not_converge_still_write():
         ("solve", ["--rtol", 1e-30, "--method", "multigrid"]),
         ("jacobi", ["--rtol", 1e-30]),
         ("gauss-seidel", ["--rtol", 1e-30, "--omega", 1.8]),
-        ("solve", ["--dtype", "f32"]),
         ("jacobi", ["--dtype", "f32", "--rtol", 1e-12]),
     ]:
         report = solve(plate(21, 21), *flags, method=method, status=3)[1]

@@ -74,6 +74,9 @@ static void make_general(uint64_t *counter, problem *p) {
         if (s->k && pick(counter, 0, 9))
             s->k[i] = ldexp(1.1, (int)pick(counter, -6, 6));
     }
+    op->one_division = s->one_division = pick(counter, 0, 1);
+    for (int a = 0; a < 3; a++)
+        op->jump[a] = s->jump[a] = op->periodic[a] ? 0.7 * (double)pick(counter, -1, 1) : 0;
     op->k = s->k ? upload_field(p, s->k, CGDIST_F64) : NULL;
 }
 
@@ -87,6 +90,7 @@ static problem make_problem(uint64_t *counter, int trial, cgdist_dtype type, boo
          .single = type == CGDIST_F32,
          .plain = plain,
          .spacing = {1, 1, 1},
+         .uniform_k = 1,
          .omega = 1},
         n[0] * n[1] * n[2],
         {.end = {n[0], n[1], n[2]}, .op = {{dims, {n[0], n[1], n[2]}}, CG_PLAIN, .weight = {1, 1, 1}}, .type = type}};
@@ -185,7 +189,7 @@ TEST(residuals_are_the_serial_ones) {
 
 static cg_cells with_total(const problem *p) {
     cg_cells cells = p->cells;
-    cells.totals = zeros_on_device(sizeof(cg_total));
+    cells.totals = zeros_on_device(CG_FLUX_TOTALS * sizeof(cg_total));
     return cells;
 }
 
@@ -256,14 +260,45 @@ TEST(norms_are_the_serial_ones) {
     }
 }
 
-static double flux_through(const problem *p, int face) {
-    const cg_flux_args args = {with_total(p), p->u, p->source, face};
+static double flux_through(const problem *p, int total) {
+    const cg_flux_args args = {with_total(p), p->u, p->source};
     cg_run_flux(&device, CG_MAIN, &args);
-    return total_of(&args.cells);
+    return value_of(download(args.cells.totals + total, sizeof(cg_total)));
 }
 
-/* The serial path has no flows, but it has the residuals: what the sources bring in and the cells do not keep leaves.
- */
+TEST(flows_and_their_bound_are_the_serial_ones) {
+    uint64_t counter = 7;
+    for (int trial = 0; trial < 8 * CG_COUNT(shapes); trial++, end_trial()) {
+        const problem p = make_problem(&counter, trial, either_type(&counter), trial % 2, TAME);
+        const cg_serial_flows f = cg_serial_flows_of(&p.serial);
+        const double *h = p.serial.spacing, unit = (p.serial.dims == 3 ? h[1] : 1) * h[2] / h[0];
+        double expected[CG_FLUX_TOTALS] = {[CG_FLUX_FIXED] = f.fixed, f.error, f.gross};
+        memcpy(expected, f.through, sizeof f.through);
+        const cg_flux_args args = {with_total(&p), p.u, p.source};
+        cg_run_flux(&device, CG_MAIN, &args);
+        cg_total *totals = download(args.cells.totals, CG_FLUX_TOTALS * sizeof *totals);
+        for (int t = 0; t < CG_FLUX_TOTALS; t++)
+            if (!(fabs(unit * value_of(&totals[t]) - expected[t]) <= f.rounding))
+                fail_msg("trial %d: total %d is %a, not %a", trial, t, unit * value_of(&totals[t]), expected[t]);
+    }
+}
+
+TEST(a_shift_leaves_inert_cells_and_may_leave_held_ones) {
+    uint64_t counter = 8;
+    for (int trial = 0; trial < 4 * CG_COUNT(shapes); trial++, end_trial()) {
+        const problem p = make_problem(&counter, trial, CGDIST_F64, trial % 2, TAME);
+        const cg_shift_args args = {p.cells, p.u, upload_field(&p, NULL, CGDIST_F64), 0.3, pick(&counter, 0, 1)};
+        cg_run_shift(&device, CG_MAIN, &args);
+        for (int64_t i = 0; i < p.count; i++) {
+            const bool moves =
+                p.serial.role[i] == CG_SERIAL_FREE || (args.held_too && p.serial.role[i] == CG_SERIAL_HELD);
+            p.serial.u[i] = moves ? p.serial.u[i] - args.by : 0;
+        }
+        assert_rows(&p, args.to, p.serial.u, 0, p.serial.n[0], trial);
+    }
+}
+
+/* What the sources bring in and the cells do not keep leaves. */
 TEST(flows_balance_the_sources_and_the_serial_residuals) {
     uint64_t counter = 5;
     for (int trial = 0; trial < 8 * CG_COUNT(shapes); trial++, end_trial()) {
@@ -307,6 +342,8 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(residuals_are_the_serial_ones),
                                        cmocka_unit_test(dot_adds_in_the_stated_order),
                                        cmocka_unit_test(norms_are_the_serial_ones),
+                                       cmocka_unit_test(flows_and_their_bound_are_the_serial_ones),
+                                       cmocka_unit_test(a_shift_leaves_inert_cells_and_may_leave_held_ones),
                                        cmocka_unit_test(flows_balance_the_sources_and_the_serial_residuals),
                                        cmocka_unit_test(a_uniform_gradient_flows_through_its_two_faces_alone)};
     return close_device(cmocka_run_group_tests(tests, NULL, NULL));

@@ -46,6 +46,7 @@ static void report_json(json *j, const cgdist_report *r, bool finished) {
     json_integer(j, "unanchored_regions", r->solver.unanchored_regions);
     if (!finished) {
         json_null(j, "flux");
+        json_null(j, "flux_error");
         return;
     }
     json_open(j, "flux", '{');
@@ -53,9 +54,10 @@ static void report_json(json *j, const cgdist_report *r, bool finished) {
         json_real(j, face_name(r, face).text, r->solver.flux[face / 2][face % 2]);
     json_real(j, "fixed", r->solver.flux_fixed);
     json_close(j, '}');
+    json_real(j, "flux_error", r->flux_error);
 }
 
-static void report_text(const session *s, const cgdist_report *r, bool finished) {
+static void report_text(const session *s, const cgdist_solver_options *o, const cgdist_report *r, bool finished) {
     char line[512] = "";
     if (r->solver.resumed_from)
         cg_format(line, sizeof line, " (resumed from %lld)", (long long)r->solver.resumed_from);
@@ -73,23 +75,35 @@ static void report_text(const session *s, const cgdist_report *r, bool finished)
                   r->solver.flux[face / 2][face % 2]);
     if (s->args.value[OPT_FIXED])
         cg_append(line, sizeof line, "; into fixed cells %.8g", r->solver.flux_fixed);
-    if (finished)
-        print_line(s->out, "flow out: %s", line);
+    if (!finished)
+        return;
+    bool periodic = false;
+    for (int i = 0; i < o->bc_count; i++)
+        periodic |= o->bcs[i].kind == CGDIST_BC_PERIODIC;
+    print_line(s->out, "flow out: %s", line);
+    print_line(s->out, "flux error: at most %.3g%s", r->flux_error,
+               periodic ? " (an estimate across periodic faces)" : "");
 }
 
 void run_solver(session *s) {
-    static const char *const keys[] = {"iterations",   "residual", "converged",          "stop_reason",
-                                       "resumed_from", "omega",    "unanchored_regions", "flux"};
+    static const char *const keys[] = {"iterations", "residual",           "converged", "stop_reason", "resumed_from",
+                                       "omega",      "unanchored_regions", "flux",      "flux_error"};
     cgdist_solver_options solver;
     cgdist_bc bcs[MOST_BCS];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
     const cgdist_method method = method_of(&s->args);
-    const cgdist_array *u = session_open(s, s->args.operands[0], false);
+    const cgdist_array *u = session_open(s, s->args.operands[0], true);
     solver.rhs = session_open(s, s->args.value[OPT_RHS], true);
     solver.fixed = session_open(s, s->args.value[OPT_FIXED], false);
-    solver.coef = session_open(s, s->args.value[OPT_COEF], false);
-    if (!session_output(s, u, "h5") || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
+    solver.coef = session_open(s, s->args.value[OPT_COEF], true);
+    const cgdist_array *inputs[] = {u, solver.rhs, solver.fixed, solver.coef}, *named = NULL;
+    for (int i = 0; i < CG_COUNT(inputs) && !named; i++)
+        named = inputs[i] && cgdist_array_file(inputs[i]) ? inputs[i] : NULL;
+    if (named) /* without one, the library refuses */
+        session_output(s, named, "h5");
+    s->check_remark = " (it tests the arithmetic, not convergence)";
+    if (!cg_ok(&s->args.error) || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
         return;
     const bool finished = s->args.error.status != CGDIST_CHECKPOINTED;
     if (s->json)
@@ -99,6 +113,6 @@ void run_solver(session *s) {
     else if (s->json)
         report_json(&s->j, cgdist_last_report(s->context), finished);
     else if (!s->quiet)
-        report_text(s, cgdist_last_report(s->context), finished);
+        report_text(s, &solver, cgdist_last_report(s->context), finished);
     finish_report(s);
 }
