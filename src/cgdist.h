@@ -282,7 +282,46 @@ CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t
 CGDIST_API cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
                                       const cgdist_options *options, cgdist_array **result);
 
+enum { CGDIST_MOST_LABELS = 256 };
+
+typedef struct {
+    int64_t label;
+    double k;
+} cgdist_phase;
+
+typedef struct {
+    size_t size;
+    const cgdist_phase *phases; /* later entries win, and other labels have k = 0; with none, the image is k */
+    int phase_count;
+    const int *axes; /* as stored, or negative from the last; with none, all that are longer than 1 */
+    int axis_count;
+    bool periodic; /* the image is one cell of a periodic medium */
+    int spacings;  /* this and the rest are as in cgdist_solver_options */
+    double spacing[3];
+    double rtol;
+    int64_t max_iter;
+} cgdist_conductivity_options;
+CGDIST_API void cgdist_conductivity_options_init(cgdist_conductivity_options *conductivity, size_t size);
+
+/* The effective conductivity of a 2D or 3D image along each axis; the figures arrive in the report. An output or a
+ * `result` gets the field, and needs exactly one axis. */
+CGDIST_API cgdist_status cgdist_conductivity(const cgdist_array *image, const cgdist_conductivity_options *conductivity,
+                                             const cgdist_options *options, cgdist_array **result);
+
 /* ---- Reports ---- */
+
+typedef struct {
+    int64_t label;
+    double k, share;
+} cgdist_label_share;
+
+typedef struct {
+    int axis; /* as stored */
+    double k_eff, tortuosity, connected_fraction;
+    int64_t iterations;
+    double flux_error;
+    bool converged;
+} cgdist_axis_conductivity;
 
 typedef struct {
     double value;
@@ -331,6 +370,13 @@ typedef struct {
     } plot;
     const char *method; /* that a solver used: "jacobi", "gauss-seidel", "multigrid" or "transform" */
     double flux_error;  /* bounds the error of each of solver.flux and of solver.flux_fixed */
+    struct {
+        double fraction, k_mean;
+        int label_count, axis_count;
+        cgdist_label_share labels[CGDIST_MOST_LABELS]; /* in rising order, as are the axes */
+        cgdist_axis_conductivity axes[3];
+        double tensor[3][3]; /* of a periodic medium; rows and columns go by solver.axis */
+    } conductivity;
 } cgdist_report;
 
 /* What the last operation did, the same on every rank. The context owns it. Not collective. */

@@ -3,6 +3,7 @@
 #define CG_ARGS_CELL_KERNELS_H
 
 #include "kernels/args/coarsen.h"
+#include "kernels/args/conductivity.h"
 #include "kernels/args/operator.h"
 #include "kernels/args/regions.h"
 #include "kernels/args/transform.h"
@@ -18,7 +19,8 @@
     MAP(shift, CG_FOR_PLAIN | CG_FOR_F32)                           \
     MAP(start_runs, CG_POINTWISE)                                   \
     MAP(join_runs, CG_POINTWISE)                                    \
-    MAP(number_roots, CG_SELDOM)                                    \
+    MAP(number_ports, CG_SELDOM)                                    \
+    MAP(number_roots, CG_POINTWISE)                                 \
     MAP(spread_numbers, CG_POINTWISE)                               \
     MAP(list_contacts, CG_SELDOM)                                   \
     MAP(reach_of_terms, CG_FOR_F32 | CG_SELDOM)                     \
@@ -29,6 +31,8 @@
     MAP(wave_matrix, CG_POINTWISE)                                  \
     MAP(fold, CG_POINTWISE)                                         \
     MAP(unfold, CG_POINTWISE)                                       \
+    SUM(medium, CG_POINTWISE, CG_MEDIUM_TOTALS)                     \
+    SUM(winding_flow, CG_SELDOM, 1)                                 \
     MAP(largest_diagonal, CG_FOR_PLAIN)                             \
     MAP(fill_stencil, CG_FOR_PLAIN)                                 \
     SUM(defect, CG_FOR_PLAIN, CG_DEFECT_TOTALS)                     \

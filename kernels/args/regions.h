@@ -19,14 +19,16 @@ typedef struct {
 } cg_start_runs_args, cg_join_runs_args, cg_spread_numbers_args;
 
 /* A contact is a cell of a face of the slab through which its piece meets one beyond. Of a patch of them only a corner
- * counts, and it is the same one from both sides. */
-enum { CG_NO_FACE = -1 };
-
-/* Numbers the pieces that have a contact in `face`, or all that are left. */
+ * counts, and it is the same one from both sides. The pieces that have one in `face` are numbered first. */
 typedef struct {
     cg_cells cells;
     uint32_t *labels, *count;
     int face; /* 2 * axis + side */
+} cg_number_ports_args;
+
+typedef struct {
+    cg_cells cells;
+    uint32_t *labels, *count;
 } cg_number_roots_args;
 
 /* For each cell of the face, in order: the piece if it is a contact, and else CG_NO_PIECE. */

@@ -3,6 +3,7 @@
 #define CG_SHARED_CELL_KERNELS_H
 
 #include "kernels/args/cell_kernels.h"
+#include "kernels/shared/conductivity.h"
 #include "kernels/shared/flux.h"
 #include "kernels/shared/multigrid/problem.h"
 #include "kernels/shared/multigrid/quads.h"

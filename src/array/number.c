@@ -21,14 +21,7 @@ const cg_number *cg_array_number(const cgdist_array *a) {
 }
 
 cg_number_array cg_number_like(const cgdist_array *number, const cgdist_array *model) {
-    return (cg_number_array){{.source = &number_source,
-                              .context = model->context,
-                              .name = model->name,
-                              .whole = model->whole,
-                              .scalar = model->scalar,
-                              .column_major = model->column_major,
-                              .type = number->type},
-                             *cg_array_number(number)};
+    return (cg_number_array){cg_array_shaped_like(&number_source, model, number->type), *cg_array_number(number)};
 }
 
 cgdist_status cgdist_number(cgdist_context *c, const char *text, cgdist_array **array) {

@@ -13,6 +13,16 @@ void *cg_array_new(const cgdist_array *prototype, size_t size) {
     return a;
 }
 
+cgdist_array cg_array_shaped_like(const cg_source *source, const cgdist_array *model, cgdist_dtype type) {
+    return (cgdist_array){.source = source,
+                          .context = model->context,
+                          .name = model->name,
+                          .whole = model->whole,
+                          .scalar = model->scalar,
+                          .column_major = model->column_major,
+                          .type = type};
+}
+
 cgdist_status cg_array_deliver(cgdist_context *c, cgdist_array *a, cgdist_array **array) {
     cgdist_status status = cg_leave(c);
     if (status != CGDIST_OK)

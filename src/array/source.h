@@ -7,6 +7,9 @@
 /* Not collective. A copy on the heap of a source's struct, with one reference; NULL after any failure on this rank. */
 void *cg_array_new(const cgdist_array *prototype, size_t size);
 
+/* Not collective. The start of a source's struct for the stack, with the name, the shape and the order of `model`. */
+cgdist_array cg_array_shaped_like(const cg_source *source, const cgdist_array *model, cgdist_dtype type);
+
 /* Collective. Ends a public call: hands `a` to the caller if all ranks have theirs, and else frees it. */
 cgdist_status cg_array_deliver(cgdist_context *context, cgdist_array *a, cgdist_array **array);
 

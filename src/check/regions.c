@@ -62,6 +62,16 @@ static void assign(cg_serial_poisson *p, const int64_t *queue, int64_t cells, in
         p->role[queue[q]] = (char)role;
 }
 
+static bool driven_by_jump(cg_serial_poisson *p, const region *r, int64_t *queue) {
+    bool driven = false;
+    for (int axis = 0; axis < 3 && !driven; axis++)
+        if (p->jump[axis] != 0) {
+            assign(p, queue, r->cells, CG_SERIAL_FREE);
+            driven = flood(p, queue[0], queue, p->spare, axis).winds || r->lowest <= r->highest;
+        }
+    return driven;
+}
+
 bool cg_serial_anchor(cg_serial_poisson *p, bool exact, int64_t *queue) {
     bool any = false;
     for (int64_t at = 0; at < size_of(p); at++) {
@@ -69,7 +79,7 @@ bool cg_serial_anchor(cg_serial_poisson *p, bool exact, int64_t *queue) {
             continue;
         const region r = flood(p, at, queue, NULL, -1);
         const bool anchored = r.lowest <= r.highest;
-        const bool undriven = exact && !r.has_source && !(r.lowest < r.highest);
+        const bool undriven = exact && !r.has_source && !(r.lowest < r.highest) && !driven_by_jump(p, &r, queue);
         assign(p, queue, r.cells, anchored ? (undriven ? UNDRIVEN : VISITED) : undriven ? LOOSE_AND_UNDRIVEN : LOOSE);
         for (int64_t q = 0; anchored && undriven && q < r.cells; q++)
             p->u[queue[q]] = rounded(p, r.lowest + 0.0);

@@ -92,10 +92,10 @@ static int take_option(arguments *args, const char *word, const char *next) {
         cg_fail(&args->error, "--%s takes no value", options[o].name);
     else if (options[o].value && (!value || !*value || (!attached && strncmp(value, "--", 2) == 0)))
         cg_fail(&args->error, "--%s needs a value: %s", options[o].name, options[o].value);
-    else if (o == OPT_BC && args->bc_count == MOST_BCS)
-        cg_fail(&args->error, "there are more than %d --bc options", MOST_BCS);
-    else if (o == OPT_BC)
-        args->bcs[args->bc_count++] = value;
+    else if (args->uses[o] == MOST_USES)
+        cg_fail(&args->error, "there are more than %d --%s options", MOST_USES, options[o].name);
+    else if (accumulates((option_id)o))
+        args->every[o][args->uses[o]++] = value;
     args->value[o] = value;
     return options[o].value && !attached;
 }
@@ -158,6 +158,24 @@ double real_of(arguments *args, option_id option, double otherwise) {
         return number.real;
     bad_value(args, option, "a finite number that is not negative");
     return otherwise;
+}
+
+int spacings_of(arguments *args, double spacing[3]) {
+    const int count = args->value[OPT_SPACING] ? cg_parse_reals(args->value[OPT_SPACING], spacing, 3) : 1;
+    if (count < 0)
+        bad_value(args, OPT_SPACING, "one to three positive numbers with commas between");
+    return count;
+}
+
+double rtol_of(arguments *args) {
+    const double rtol = real_of(args, OPT_RTOL, 0);
+    if (args->value[OPT_RTOL] && rtol == 0)
+        bad_value(args, OPT_RTOL, "a positive number");
+    return rtol;
+}
+
+int64_t iterations_of(arguments *args, option_id option) {
+    return integer_of(args, option, 0, INT64_C(1000000000000000), -1);
 }
 
 /* Moves past an axis number, and gives it or -1. */

@@ -5,15 +5,15 @@
 
 #include "cli/table.h"
 
-enum { MOST_BCS = 64 };
+enum { MOST_USES = 64 };
 
 typedef struct {
     command_id command; /* CMD_COUNT for none */
     const char *operands[MOST_OPERANDS];
     int operand_count;
-    const char *value[OPT_COUNT]; /* NULL unless given; empty for a switch */
-    const char *bcs[MOST_BCS];
-    int bc_count;
+    const char *value[OPT_COUNT];            /* NULL unless given; empty for a switch */
+    const char *every[OPT_COUNT][MOST_USES]; /* the values of an option that accumulates */
+    int uses[OPT_COUNT];
     cg_error error;
 } arguments;
 
@@ -28,6 +28,11 @@ int find_word(arguments *args, const char *what, const char *word, const char *w
 int choice_of(arguments *args, option_id option, int otherwise);
 int64_t integer_of(arguments *args, option_id option, int64_t least, int64_t most, int64_t otherwise);
 double real_of(arguments *args, option_id option, double otherwise);
+
+/* What the commands that iterate share. Where an option is not given, each has the library's default. */
+int spacings_of(arguments *args, double spacing[3]);
+double rtol_of(arguments *args);
+int64_t iterations_of(arguments *args, option_id option);
 
 bool parse_bc(const char *text, cgdist_bc *bc);
 bool parse_slice(const char *text, int *axis, int64_t *index);

@@ -58,6 +58,7 @@ void show_progress(void *user, const char *what, double fraction);
 void clear_progress(session *s);
 
 void run_solver(session *s);
+void run_conductivity(session *s);
 void run_arithmetic(session *s);
 void run_matmul(session *s);
 void run_reduce(session *s);

@@ -22,6 +22,9 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_SOLVE] = {"solve", "U", 1, 1,
                    "the same problem by multigrid or a direct transform: the fast way to convergence",
                    "cgdist solve plate.h5 --rhs 1 --spacing 0.01 --bc 1=neumann:0"},
+    [CMD_CONDUCTIVITY] = {"conductivity", "IMAGE", 1, 1,
+                          "the effective conductivity and the tortuosity of a 2D or 3D image of k, or of labels",
+                          "cgdist conductivity rock.h5 --phase 0=1,1=0.01 --axis 0"},
     [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; B may be a number", "cgdist add a.h5 b.h5 -o sum.h5"},
     [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o above.h5"},
     [CMD_MUL] = {"mul", "A B", 2, 2, "A times B", "cgdist mul a.h5 b.h5"},
@@ -46,19 +49,26 @@ const command_entry commands[CMD_COUNT] = {
 #define SWEEPS (ONLY(JACOBI) | ONLY(GAUSS_SEIDEL))
 #define SOLVERS (SWEEPS | ONLY(SOLVE))
 #define BINARY (ONLY(ADD) | ONLY(SUB) | ONLY(MUL) | ONLY(DIV) | ONLY(MATMUL))
-#define WRITERS (SOLVERS | BINARY | ONLY(REDUCE) | ONLY(GEN))
-#define READERS (SOLVERS | BINARY | ONLY(REDUCE) | ONLY(DIFF) | ONLY(PLOT))
+#define ITERATORS (SOLVERS | ONLY(CONDUCTIVITY))
+#define WRITERS (ITERATORS | BINARY | ONLY(REDUCE) | ONLY(GEN))
+#define READERS (ITERATORS | BINARY | ONLY(REDUCE) | ONLY(DIFF) | ONLY(PLOT))
 #define EVERY ((1U << CMD_COUNT) - 1)
 
 const option_entry options[OPT_COUNT] = {
-    [OPT_OUTPUT] =
-        {"output", 'o', WRITERS | ONLY(PLOT), "FILE",
-         "where the result goes, as FILE or FILE:/DATASET (default: STEM.COMMAND.h5, or .png for plot; gen has none)"},
+    [OPT_OUTPUT] = {"output", 'o', WRITERS | ONLY(PLOT), "FILE",
+                    "where the result goes, as FILE or FILE:/DATASET (default: STEM.COMMAND.h5, or .png for plot; gen "
+                    "and conductivity have none)"},
     [OPT_OVERWRITE] = {"overwrite", 'O', WRITERS | ONLY(PLOT), NULL,
                        "replace an existing output, unless it holds other datasets"},
     [OPT_COMPRESS] = {"compress", 0, WRITERS, "LEVEL", "write shuffle+gzip chunks at level 1 to 9 (0 is none)"},
+    [OPT_PHASE] = {"phase", 0, ONLY(CONDUCTIVITY), "LABEL=K,...",
+                   "the k of each label; those not listed get 0 (default: the image is k); repeatable"},
+    [OPT_FLOW_AXIS] = {"axis", 0, ONLY(CONDUCTIVITY), "N|all",
+                       "the axis of the flow; -1 is the last (default: all); repeatable, but -o needs just one"},
+    [OPT_PERIODIC] = {"periodic", 0, ONLY(CONDUCTIVITY), NULL,
+                      "take the image as one cell of a periodic medium, and give the full tensor"},
     [OPT_RHS] = {"rhs", 0, SOLVERS, "A|NUMBER", "the source f (default 0)"},
-    [OPT_SPACING] = {"spacing", 0, SOLVERS, "H[,H[,H]]",
+    [OPT_SPACING] = {"spacing", 0, ITERATORS, "H[,H[,H]]",
                      "the distance between cells: one, or one for each axis (default 1)"},
     [OPT_FIXED] = {"fixed", 0, SOLVERS, "A", "cells where A is not zero keep U's value"},
     [OPT_COEF] = {"coef", 0, SOLVERS, "A|NUMBER", "the conductivity k of each cell; 0 is a void (default 1)"},
@@ -73,8 +83,10 @@ const option_entry options[OPT_COUNT] = {
     [OPT_OMEGA] = {"omega", 0, SWEEPS, "W",
                    "the relaxation factor (default 1): up to 1 for jacobi; under 2, or auto, for gauss-seidel"},
     [OPT_ITERS] = {"iters", 0, SOLVERS, "N", "do exactly N iterations"},
-    [OPT_RTOL] = {"rtol", 0, SOLVERS, "X", "stop at this relative residual (default 1e-6; for solve 1e-8)"},
-    [OPT_MAX_ITER] = {"max-iter", 0, SOLVERS, "N", "give up after N iterations (default 1000000; for solve 1000)"},
+    [OPT_RTOL] = {"rtol", 0, ITERATORS, "X",
+                  "stop at this relative residual (default 1e-6; for solve and conductivity 1e-8)"},
+    [OPT_MAX_ITER] = {"max-iter", 0, ITERATORS, "N",
+                      "give up after N iterations (default 1000000; for solve and conductivity 1000)"},
     [OPT_CHECKPOINT] = {"checkpoint", 0, SOLVERS, "FILE",
                         "resume from FILE if it exists; save to it now and then, and on SIGUSR1"},
     [OPT_CHECKPOINT_EVERY] = {"checkpoint-every", 0, SOLVERS, "SECONDS", "the time between checkpoints (default 600)"},

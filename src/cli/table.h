@@ -10,6 +10,7 @@ typedef enum {
     CMD_JACOBI,
     CMD_GAUSS_SEIDEL,
     CMD_SOLVE,
+    CMD_CONDUCTIVITY,
     CMD_ADD,
     CMD_SUB,
     CMD_MUL,
@@ -37,6 +38,9 @@ typedef enum {
     OPT_OUTPUT,
     OPT_OVERWRITE,
     OPT_COMPRESS,
+    OPT_PHASE,
+    OPT_FLOW_AXIS,
+    OPT_PERIODIC,
     OPT_RHS,
     OPT_SPACING,
     OPT_FIXED,
@@ -94,6 +98,10 @@ extern const char program_summary[], naming_summary[];
 
 static inline bool takes(command_id command, option_id option) {
     return options[option].commands >> command & 1;
+}
+
+static inline bool accumulates(option_id option) {
+    return option == OPT_BC || option == OPT_PHASE || option == OPT_FLOW_AXIS;
 }
 
 /* For one command, or with CMD_COUNT for the program. */

@@ -33,9 +33,9 @@ static void label(const cg_domain *domain, uint32_t *labels, uint32_t *found) {
     cg_run_start_runs(device, CG_MAIN, &(cg_start_runs_args){slab, labels});
     cg_run_join_runs(device, CG_MAIN, &(cg_join_runs_args){slab, labels});
     for (int face = 0; face < 6; face++)
-        cg_run_number_roots(device, CG_MAIN, &(cg_number_roots_args){face_cells(domain, face), labels, found, face});
+        cg_run_number_ports(device, CG_MAIN, &(cg_number_ports_args){face_cells(domain, face), labels, found, face});
     cg_copy(device, CG_MAIN, found + 1, found, sizeof *found);
-    cg_run_number_roots(device, CG_MAIN, &(cg_number_roots_args){slab, labels, found + 1, CG_NO_FACE});
+    cg_run_number_roots(device, CG_MAIN, &(cg_number_roots_args){slab, labels, found + 1});
     cg_run_spread_numbers(device, CG_MAIN, &(cg_spread_numbers_args){slab, labels});
     uint32_t *list = found + 2;
     for (int face = 0; face < 6; list += face_size(domain, face++))

@@ -195,12 +195,14 @@ static bool combine(const cg_seams *s, cg_combine how, uint64_t *words, int widt
     cg_job *job = s->job;
     const int64_t bytes = width * (int64_t)sizeof *words;
     const cg_mark mark = cg_job_mark(job);
+    const int count = s->count;
     uint64_t *level[MOST_MERGES + 1] = {words}, *taken[MOST_MERGES];
-    for (int i = 0; i < s->count; i++) {
+    for (int i = 0; i < count; i++) {
         taken[i] = cg_job_host(job, s->merges[i].taken * bytes);
         level[i + 1] = cg_job_host(job, s->merges[i].sets * bytes);
     }
-    const int count = cg_agree(job->team) ? s->count : 0;
+    if (!cg_agree(job->team) || !words)
+        return false;
     for (int i = 0; i < count; i++) {
         const merge *m = &s->merges[i];
         pass(s, m->peer, false, taken[i], m->taken * bytes);

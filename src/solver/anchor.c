@@ -112,7 +112,8 @@ static void tell_of_no_drive(const cg_system *sys, const int64_t counts[CG_REGIO
     if (!sys->anchored && counts[CG_UNDRIVEN_LOOSE] > 0)
         cg_say(sys->job->context, CGDIST_NOTE,
                "nothing is anchored, so the mean is removed, and a region with no source is exactly 0");
-    else if (sys->anchored && sys->fixed_values_differ && counts[CG_UNDRIVEN_ANCHORED] == counts[CG_ANCHORED_REGIONS])
+    else if (sys->anchored && sys->fixed_values.least < sys->fixed_values.most &&
+             counts[CG_UNDRIVEN_ANCHORED] == counts[CG_ANCHORED_REGIONS])
         cg_say(sys->job->context, CGDIST_NOTE, "nothing connects the faces%s that differ in value, so no flow passes",
                d->options.fixed ? " or fixed cells" : "");
 }
@@ -121,6 +122,8 @@ static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
     cg_job *job = sys->job;
     cg_region_rules rules = {regions->pieces, take_zeros(job, regions->pieces.count * (int64_t)sizeof *rules.facts),
                              .exact = exact};
+    for (int axis = 0; axis < 3; axis++)
+        rules.jumps |= (unsigned)(sys->domain.op.jump[axis] != 0) << axis;
     survey(sys, &rules);
     int64_t counts[CG_REGION_COUNTS];
     if (!cg_raise_over_regions(regions, (uint64_t *)rules.facts, sizeof *rules.facts / sizeof(uint64_t)) ||

@@ -19,6 +19,10 @@ cg_box cg_stored_box(const cg_description *d, const cg_box *box) {
     return stored;
 }
 
+double cg_flow_unit(const cg_description *d) {
+    return (d->op.grid.dims == 3 ? d->spacing[1] : 1) * (d->spacing[2] / d->spacing[0]) * d->uniform_k;
+}
+
 cg_text cg_cell_text(const cg_description *d, const int64_t index[3]) {
     const cg_box stored = cg_stored_box(d, &(cg_box){3, {index[0], index[1], index[2]}, {1, 1, 1}});
     return cg_index_text(stored.axes, stored.start);

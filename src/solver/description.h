@@ -36,6 +36,9 @@ static inline bool cg_is_sweeps(cgdist_method method) {
 bool cg_describe(cg_description *description, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
                  const cgdist_solver_options *given);
 
+/* What takes a flow of the scaled equations to the user's units. */
+double cg_flow_unit(const cg_description *description);
+
 /* A box of the grid with the axes of the stored array, and a cell's stored index as text. */
 cg_box cg_stored_box(const cg_description *description, const cg_box *box);
 cg_text cg_cell_text(const cg_description *description, const int64_t index[3]);

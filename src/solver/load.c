@@ -69,9 +69,21 @@ static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findin
     }
 }
 
+/* The usual case, in a loop that the compiler can vectorise. */
+static bool all_within(const double *values, int64_t count, double least) {
+    double outside = 0;
+#pragma omp simd reduction(+ : outside)
+    for (int64_t i = 0; i < count; i++)
+        outside += (values[i] >= least) & (values[i] <= DBL_MAX) ? 0 : 1;
+    return outside == 0;
+}
+
 static void check_values(const loader *l, int input, int64_t begin, int64_t end, int64_t global, findings *f) {
     const cg_system *sys = l->sys;
     const cgdist_dtype type = type_of(l, input);
+    if (input != SOURCE && type == CGDIST_F64 && !sys->description->options.checkpoint &&
+        all_within((const double *)l->values[input] + begin, end - begin, input == COEF ? 0 : -DBL_MAX))
+        return;
     for (int64_t at = begin; at < end; at++) {
         const double value = cg_get_real(l->values[input], type, at);
         if (input == SOURCE)
@@ -84,6 +96,14 @@ static void check_values(const loader *l, int input, int64_t begin, int64_t end,
     }
 }
 
+/* Makes each cell free, or inert if it is a void. `k` may be NULL. */
+static bool mark_voids(uint8_t *restrict state, const double *restrict k, int64_t count) {
+    memset(state, CG_FREE, (size_t)count);
+    for (int64_t i = 0; k && i < count; i++)
+        state[i] = (uint8_t)((k[i] == 0) * CG_INERT);
+    return memchr(state, CG_INERT, (size_t)count);
+}
+
 static void prepare_line(const loader *l, int64_t line, findings *f) {
     const cg_grid *grid = &l->sys->domain.op.grid;
     const cg_box *tile = &l->tile;
@@ -94,8 +114,10 @@ static void prepare_line(const loader *l, int64_t line, findings *f) {
         if (l->input[input])
             check_values(l, input, at, at + length,
                          (cell.index[0] * grid->n[1] + cell.index[1]) * grid->n[2] + cell.index[2], f);
-    /* Inside the plain problem, only the ends of a line can be anything but free. */
-    const bool ends_only = !l->state && !cg_on_rim(grid, &cell, 0) && !cg_on_rim(grid, &cell, 1);
+    /* Without --fixed, only the ends of an inner line can be held or lie on a face. */
+    const bool ends_only = !l->input[FIXED] && !cg_on_rim(grid, &cell, 0) && !cg_on_rim(grid, &cell, 1);
+    if (ends_only && l->state)
+        f->voids |= mark_voids(l->state + at, l->input[COEF] ? (const double *)l->values[COEF] + at : NULL, length);
     for (int64_t k = 0; k < length && f->bad == INT64_MAX; k += ends_only ? cg_max(length - 1, 1) : 1) {
         cell.index[2] = tile->start[2] + k;
         settle_cell(l, &cell, at + k, f);
@@ -170,7 +192,6 @@ static void take_findings(cg_system *sys, findings *found) {
                                               cg_stats_real(held, CGDIST_MAX, CGDIST_F64, CGDIST_SKIP),
                                               (int)cg_combined(team, CG_LEAST, found->lowest_bit)};
         const bool all_equal = ~held->extreme[0] == held->extreme[1];
-        sys->fixed_values_differ = !all_equal;
         sys->mean_fixed =
             all_equal ? sys->fixed_values.least : cg_stats_real(held, CGDIST_MEAN, CGDIST_F64, CGDIST_SKIP);
     }

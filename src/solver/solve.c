@@ -1,23 +1,7 @@
 /* cgdist_solve: one problem, solved once. */
-#include "ops/copy.h"
 #include "solver/solver.h"
 
 static const char *const method_names[] = {"jacobi", "gauss-seidel", "solve"};
-
-static void write_result(const cg_system *sys, cg_result *result) {
-    cg_job_phase(sys->job, CG_OTHER);
-    const cgdist_report *r = sys->job->report;
-    const cg_memory_array field = cg_field_array(sys, sys->u, cg_size_of(sys->domain.type));
-    const int64_t converged = r->solver.converged;
-    cg_result_like_inputs(result);
-    result->units = sys->description->first_guess->units;
-    cg_result_attribute(result, (cg_attribute){"iterations", .integers = &r->solver.iterations});
-    cg_result_attribute(result, (cg_attribute){"residual", .reals = &r->solver.residual});
-    cg_result_attribute(result, (cg_attribute){"flux_error", .reals = &r->flux_error});
-    cg_result_attribute(result, (cg_attribute){"converged", .integers = &converged});
-    cg_result_attribute(result, (cg_attribute){"stop_reason", .text = r->solver.stop_reason});
-    cg_copy_to_result(result, &field.array, sys->transfer_bytes);
-}
 
 static void run(const cg_description *d, cg_result *result) {
     const char *output = d->job->options.output;
@@ -29,7 +13,7 @@ static void run(const cg_description *d, cg_result *result) {
         return;
     cg_solver solver;
     if (cg_solver_create(&solver, d) && cg_solver_solve(&solver) && cg_solver_conclude(&solver) && wanted)
-        write_result(&solver.system, result);
+        cg_solver_write(&solver, result);
     cg_result_wait(result);
     cg_solver_destroy(&solver);
 }

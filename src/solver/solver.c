@@ -1,4 +1,5 @@
 #include "solver/solver.h"
+#include "ops/copy.h"
 #include "solver/anchor.h"
 #include "solver/check.h"
 #include "solver/load.h"
@@ -89,6 +90,22 @@ bool cg_solver_conclude(cg_solver *solver) {
     (solver->method->repeatable ? conclude_sweeps : conclude_iterate)(solver);
     cg_job_release_to(sys->job, mark);
     return cg_agree(sys->job->team);
+}
+
+void cg_solver_write(const cg_solver *solver, cg_result *result) {
+    const cg_system *sys = &solver->system;
+    cg_job_phase(sys->job, CG_OTHER);
+    const cgdist_report *r = sys->job->report;
+    const cg_memory_array field = cg_field_array(sys, sys->u, cg_size_of(sys->domain.type));
+    const int64_t converged = r->solver.converged;
+    cg_result_like_inputs(result);
+    result->units = sys->description->first_guess->units;
+    cg_result_attribute(result, (cg_attribute){"iterations", .integers = &r->solver.iterations});
+    cg_result_attribute(result, (cg_attribute){"residual", .reals = &r->solver.residual});
+    cg_result_attribute(result, (cg_attribute){"flux_error", .reals = &r->flux_error});
+    cg_result_attribute(result, (cg_attribute){"converged", .integers = &converged});
+    cg_result_attribute(result, (cg_attribute){"stop_reason", .text = r->solver.stop_reason});
+    cg_copy_to_result(result, &field.array, sys->transfer_bytes);
 }
 
 void cg_solver_destroy(cg_solver *solver) {

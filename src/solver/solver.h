@@ -5,6 +5,7 @@
 #define CG_SOLVER_H
 
 #include "solver/method.h"
+#include "stream/result.h"
 
 /* It must stay in its place. It borrows the description, and owns all that the job takes from its creation on. */
 typedef struct {
@@ -26,6 +27,9 @@ bool cg_solver_solve(cg_solver *solver);
 /* Makes a solve's field a result: checks it, settles it, and puts the flows and the ending in the report. One that has
  * not converged is checkpointed. Gives whether there is a result, which there is not after a signal. */
 bool cg_solver_conclude(cg_solver *solver);
+
+/* Puts a concluded field, with its ending, in a result. Wait for that before the solver is destroyed. */
+void cg_solver_write(const cg_solver *solver, cg_result *result);
 
 void cg_solver_destroy(cg_solver *solver);
 

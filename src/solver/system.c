@@ -60,7 +60,7 @@ double cg_reference_norm(const cg_system *sys) {
 
 cg_flows cg_measure_flows(const cg_system *sys) {
     const cg_description *d = sys->description;
-    const double unit = (d->op.grid.dims == 3 ? d->spacing[1] : 1) * (d->spacing[2] / d->spacing[0]) * d->uniform_k;
+    const double unit = cg_flow_unit(d);
     double sums[CG_FLUX_TOTALS];
     cg_run_flux(sys->job->device, CG_MAIN,
                 &(cg_flux_args){cg_begin_sums(&sys->domain, CG_FLUX_TOTALS), sys->u, sys->source});

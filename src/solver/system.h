@@ -44,7 +44,7 @@ typedef struct {
     double mean_fixed;
     cg_fixed_values fixed_values;
     bool anchored; /* some region is */
-    bool has_voids, fixed_values_differ;
+    bool has_voids;
     int64_t idle_cells; /* in the whole grid: those that the rules for regions took out of the iteration */
 } cg_system;
 

@@ -17,6 +17,7 @@ COMMANDS = "jacobi gauss-seidel solve add sub mul div matmul reduce diff plot ge
 def test_the_example_in_each_help_runs(name):
     for file in ("a.h5", "b.h5", "plate.h5"):
         save(file, np.random.default_rng(0).random((12, 12)))
+    save("rock.h5", np.eye(12, dtype="u1"))
     example = call(name, "--help").stdout.split("example:")[1]
     call(*shlex.split(example.replace("0.25", "0.01"))[1:])
 

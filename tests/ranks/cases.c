@@ -39,7 +39,7 @@ static int axes_of(const int64_t *shape) {
 }
 
 const char *case_name(const test_case *c) {
-    static const char *const kinds[] = {"arithmetic", "matmul", "reduce", "axis", "diff", "solve"};
+    static const char *const kinds[] = {"arithmetic", "matmul", "reduce", "axis", "diff", "solve", "conductivity"};
     static char name[400];
     cg_format(name, sizeof name, "%s %d, %s %s, traits %u, parameter %d", kinds[c->kind], c->op,
               cg_shape_text(axes_of(c->shape), c->shape).text, cgdist_dtype_name(c->type), c->traits, c->parameter);
@@ -115,6 +115,14 @@ static void digest_report(const cgdist_report *r, outcome *o) {
     for (int face = 0; face < 6; face++)
         digest_real(&o->digest[FLOWS], r->solver.flux[face / 2][face % 2]);
     digest_real(&o->digest[FLOWS], r->solver.flux_fixed);
+    for (int i = 0; i < r->conductivity.label_count; i++)
+        digest_real(&o->digest[REPORT], r->conductivity.labels[i].share);
+    for (int i = 0; i < r->conductivity.axis_count; i++) {
+        digest_real(&o->digest[REPORT], r->conductivity.axes[i].tortuosity);
+        digest_real(&o->digest[REPORT], r->conductivity.axes[i].connected_fraction);
+        for (int entry = 0; entry < 9; entry++)
+            digest_real(&o->digest[FLOWS], r->conductivity.tensor[entry / 3][entry % 3]);
+    }
 }
 
 static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
@@ -141,6 +149,22 @@ static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const 
     return cgdist_solve((cgdist_method)c->op, in[0], &o, options, result);
 }
 
+/* Along axis `op`. With NUMBER, the values of k are labels, of which one more is a void. */
+static cgdist_status conductivity(const test_case *c, const cgdist_array *image, const cgdist_options *options,
+                                  cgdist_array **result) {
+    const cgdist_phase phases[] = {{1, 0.5}, {10, 3}, {28, 1}};
+    cgdist_conductivity_options o;
+    CGDIST_INIT(cgdist_conductivity_options, &o);
+    o.phases = phases;
+    o.phase_count = c->traits & NUMBER ? CG_COUNT(phases) : 0;
+    o.axes = &c->op;
+    o.axis_count = 1;
+    o.periodic = c->traits & PERIODIC;
+    o.rtol = c->traits & RELAXED ? 1e6 : 0;
+    o.max_iter = c->parameter;
+    return cgdist_conductivity(image, &o, options, result);
+}
+
 static cgdist_status operate(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
                              cgdist_array **result) {
     switch (c->kind) {
@@ -149,6 +173,7 @@ static cgdist_status operate(const test_case *c, cgdist_array *const in[4], cons
     case REDUCE: return cgdist_reduce(in[0], (unsigned)c->op, CGDIST_SKIP, options);
     case AXIS: return cgdist_reduce_axis(in[0], (cgdist_reduction)c->op, c->parameter, CGDIST_SKIP, options, result);
     case DIFF: return cgdist_diff(in[0], in[1], 0.1, 0.1, options);
+    case CONDUCTIVITY: return conductivity(c, in[3], options, result);
     default: return solve(c, in, options, result);
     }
 }

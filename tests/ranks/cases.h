@@ -8,7 +8,7 @@
 
 #include "tests/testing.h"
 
-typedef enum { ARITHMETIC, MATMUL, REDUCE, AXIS, DIFF, SOLVE } case_kind;
+typedef enum { ARITHMETIC, MATMUL, REDUCE, AXIS, DIFF, SOLVE, CONDUCTIVITY } case_kind;
 
 /* What the values are like, and what a solver's problem has. */
 enum {
@@ -22,7 +22,7 @@ enum {
     MIXED_FACES = 128,
     PERIODIC = 256,
     UNEQUAL = 512,
-    RELAXED = 1024,
+    RELAXED = 1024, /* omega is not 1; for conductivity, the tolerance is met at once */
     TO_TOLERANCE = 2048,
     SEPARABLE = 4096 /* mixed faces that the transform takes */
 };

@@ -34,7 +34,7 @@ static void compare(test_case c) {
     const char *change = reference ? change_since_release(&c, &expected) : NULL;
     assert_everywhere(!change, case_name(&c), change);
     options.check = CGDIST_CHECK_SAMPLE;
-    for (int i = 0; i < (c.kind != SOLVE && size < 20000 && cramped ? 2 : 1); i++) {
+    for (int i = 0; i < (c.kind < SOLVE && size < 20000 && cramped ? 2 : 1); i++) {
         cgdist_context *context = i ? cramped : roomy;
         const outcome actual = run_case(context, &c, &options, NULL);
         assert_everywhere(!reference || memcmp(actual.digest, expected.digest, sizeof actual.digest) == 0,
@@ -160,11 +160,21 @@ TEST(transform) {
     compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {5, 141, 263}, SOURCE | TO_TOLERANCE, 5});
 }
 
+/* With a phase left out, the pores barely connect, so there are regions of every kind and many cross the seams. */
+TEST(conductivity) {
+    compare((test_case){CONDUCTIVITY, 1, F64, {23, 19, 70}, COEF | VOIDS | NUMBER | TO_TOLERANCE, 99});
+    compare((test_case){CONDUCTIVITY, 0, F64, {11, 14, 9}, COEF | VOIDS | NUMBER | PERIODIC | TO_TOLERANCE, 99});
+    compare((test_case){CONDUCTIVITY, 0, F64, {90, 600}, COEF | VOIDS | NUMBER | TO_TOLERANCE, 99});
+    compare((test_case){CONDUCTIVITY, -1, F64, {5, 45}, COEF | PERIODIC | TO_TOLERANCE, 99});
+    compare((test_case){CONDUCTIVITY, 1, F64, {41, 37}, COEF | VOIDS | PERIODIC | TO_TOLERANCE, 99});
+}
+
 static const struct CMUnitTest operations[] = {
     cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
     cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
     cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
-    cmocka_unit_test(multigrid),    cmocka_unit_test(transform)};
+    cmocka_unit_test(multigrid),    cmocka_unit_test(conductivity),
+    cmocka_unit_test(transform)};
 
 TEST(every_released_digest_has_its_case) {
     only_listing = true;

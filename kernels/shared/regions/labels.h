@@ -62,12 +62,7 @@ CG_INLINE void cg_join_runs_cell(const cg_join_runs_args *a, cg_form form, const
 }
 
 CG_INLINE bool cg_is_contact(const cg_operator *op, const cg_cell *cell, int face) {
-    bool contact = false;
-    CG_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        if (axis == face / 2)
-            contact = cg_first_meeting(op, cell, axis, cg_step_to(op, cell, axis, face % 2));
-    return contact;
+    return cg_first_meeting(op, cell, face / 2, cg_step_to(op, cell, face / 2, face % 2));
 }
 
 /* As cg_set_of, while roots are being numbered. */
@@ -82,16 +77,24 @@ CG_INLINE uint32_t cg_root_of(uint32_t *labels, uint32_t member) {
     return member;
 }
 
+CG_INLINE void cg_number_piece(uint32_t *labels, int64_t at, uint32_t *count) {
+    const uint32_t root = cg_root_of(labels, (uint32_t)at);
+    if (labels[root] == root && cg_atomic_replace(&labels[root], root, CG_BEING_NUMBERED) == root)
+        cg_atomic_store(&labels[root], CG_NUMBERED + cg_atomic_add(count, 1));
+}
+
+CG_INLINE void cg_number_ports_cell(const cg_number_ports_args *a, cg_form form, const cg_cell *cell) {
+    (void)form;
+    if (cg_is_contact(&a->cells.op, cell, a->face))
+        cg_number_piece(a->labels, cell->at, a->count);
+}
+
 /* Only the heads of runs can be roots or parents. On their way up they shorten the chains for the next kernel. */
 CG_INLINE void cg_number_roots_cell(const cg_number_roots_args *a, cg_form form, const cg_cell *cell) {
     (void)form;
     const uint8_t *state = a->cells.op.state + cell->at;
-    if (a->face == CG_NO_FACE ? *state != CG_FREE || (cell->index[2] % CG_RUN_CELLS != 0 && state[-1] == CG_FREE)
-                              : !cg_is_contact(&a->cells.op, cell, a->face))
-        return;
-    const uint32_t root = cg_root_of(a->labels, (uint32_t)cell->at);
-    if (a->labels[root] == root && cg_atomic_replace(&a->labels[root], root, CG_BEING_NUMBERED) == root)
-        cg_atomic_store(&a->labels[root], CG_NUMBERED + cg_atomic_add(a->count, 1));
+    if (*state == CG_FREE && (cell->index[2] % CG_RUN_CELLS == 0 || state[-1] != CG_FREE))
+        cg_number_piece(a->labels, cell->at, a->count);
 }
 
 /* A label that is read before or after its own cell's turn leads to the same number. */

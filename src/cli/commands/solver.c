@@ -3,21 +3,18 @@
 
 static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *bcs) {
     const char *const *value = args->value;
-    if (value[OPT_SPACING] && (o->spacings = cg_parse_reals(value[OPT_SPACING], o->spacing, 3)) < 0)
-        bad_value(args, OPT_SPACING, "one to three positive numbers with commas between");
-    for (o->bcs = bcs; o->bc_count < args->bc_count; o->bc_count++)
-        if (!parse_bc(args->bcs[o->bc_count], &bcs[o->bc_count]))
-            cg_fail(&args->error, "cannot read --bc '%s': %s", args->bcs[o->bc_count], options[OPT_BC].help);
+    o->spacings = spacings_of(args, o->spacing);
+    for (o->bcs = bcs; o->bc_count < args->uses[OPT_BC]; o->bc_count++)
+        if (!parse_bc(args->every[OPT_BC][o->bc_count], &bcs[o->bc_count]))
+            cg_fail(&args->error, "cannot read --bc '%s': %s", args->every[OPT_BC][o->bc_count], options[OPT_BC].help);
     o->grid = (cgdist_grid)choice_of(args, OPT_GRID, CGDIST_GRID_NODE);
     o->omega =
         value[OPT_OMEGA] && strcmp(value[OPT_OMEGA], "auto") == 0 ? CGDIST_OMEGA_AUTO : real_of(args, OPT_OMEGA, 1);
-    o->iters = integer_of(args, OPT_ITERS, 0, INT64_C(1000000000000000), -1);
-    o->max_iter = integer_of(args, OPT_MAX_ITER, 0, INT64_C(1000000000000000), -1);
-    o->rtol = real_of(args, OPT_RTOL, 0);
+    o->iters = iterations_of(args, OPT_ITERS);
+    o->max_iter = iterations_of(args, OPT_MAX_ITER);
+    o->rtol = rtol_of(args);
     o->checkpoint = value[OPT_CHECKPOINT];
     o->checkpoint_every = real_of(args, OPT_CHECKPOINT_EVERY, o->checkpoint_every);
-    if (value[OPT_RTOL] && o->rtol == 0)
-        bad_value(args, OPT_RTOL, "a positive number");
     if (value[OPT_ITERS] && (value[OPT_RTOL] || value[OPT_MAX_ITER]))
         cg_fail(&args->error, "--iters does exactly that many iterations, so it cannot go with --rtol or --max-iter");
     if (value[OPT_CHECKPOINT_EVERY] && !o->checkpoint)
@@ -89,7 +86,7 @@ void run_solver(session *s) {
     static const char *const keys[] = {"iterations", "residual",           "converged", "stop_reason", "resumed_from",
                                        "omega",      "unanchored_regions", "flux",      "flux_error"};
     cgdist_solver_options solver;
-    cgdist_bc bcs[MOST_BCS];
+    cgdist_bc bcs[MOST_USES];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
     const cgdist_method method = method_of(&s->args);
