@@ -49,7 +49,7 @@ typedef struct {
     double (*elapsed)(cg_device *device, int from, int to);
     /* Lets nothing queued touch memory afterwards; works after a failure too. */
     void (*drain)(cg_device *device);
-    /* How many sweeps one call of `sweep` should fuse for such a problem, given at least args->sweeps. */
+    /* How many sweeps one call of `sweep` should fuse for such a problem. */
     int (*sweep_depth)(cg_device *device, const cg_sweep_args *args);
     /* Ends the current profiler range and, unless `name` is NULL, starts another. May be NULL. */
     void (*range)(cg_device *device, const char *name);

@@ -11,8 +11,8 @@ typedef struct {
     cgdist_dtype type;
     int64_t begin, end;
     int sweeps;
-    int colour;       /* of the first half-sweep, or CG_EVERY_CELL */
-    const void *from; /* NULL is all zeros */
+    int colour; /* of the first half-sweep, or CG_EVERY_CELL */
+    const void *from;
     void *to;
     const void *source; /* h^2 f; without it, `constant` */
     double constant;    /* -0.0 for no source: adding that changes nothing */

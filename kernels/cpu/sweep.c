@@ -50,11 +50,11 @@ void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_swee
         count[0] = cg_clamp(cg_ceil_div(8 * (int64_t)threads, count[1] * count[2]), 1, cg_min(threads, rows));
     const int64_t extent[3] = {cg_ceil_div(rows, count[0]), cg_ceil_div(grid->n[1], count[1]),
                                cg_ceil_div(grid->n[2], count[2])};
-    /* The ring, and one more row of zeros to stand in for a missing field. An odd number of cache lines to a line keeps
+    /* An odd number of cache lines to a line keeps
      * the lines out of each other's cache sets. */
     const int64_t pitch = (cg_ceil_div((extent[2] + overlap + ALIGNED_CELLS) * size, 64) | 1) * 64 / size;
     const int64_t plane = pitch * cg_min(extent[1] + overlap, grid->n[1]);
-    const int64_t ring_bytes = (ring_slots(a->sweeps) + 1) * plane * size;
+    const int64_t ring_bytes = cg_max(ring_slots(a->sweeps), 1) * plane * size;
     char *rings = cg_cpu_scratch(device, threads * ring_bytes);
     if (!rings)
         return;

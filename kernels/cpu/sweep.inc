@@ -54,9 +54,9 @@ typedef struct {
 
 static inline T *TYPED(cell)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t k) {
     const cg_sweep_args *a = v->args;
-    if (level == a->sweeps || (level == 0 && a->from))
+    if (level == a->sweeps || level == 0)
         return (T *)(level ? a->to : a->from) + i * a->grid.plane + j * a->grid.pitch + k;
-    int64_t slot = level ? 1 + ((i - level) & (v->slots - 1)) : 0;
+    const int64_t slot = (i - level) & (v->slots - 1);
     return v->ring + slot * v->plane + (j - v->first_line) * v->pitch + (k - v->first_column);
 }
 
@@ -97,8 +97,7 @@ static inline void TYPED(prefetch)(const cg_sweep_args *a, const tile *t, int le
     const int64_t step = 64 / sizeof(T), share = cg_round_up(cg_ceil_div(t->end[2] - t->begin[2], a->sweeps), step);
     const int64_t begin = t->begin[2] + (level - 1) * share, at = front * a->grid.plane + j * a->grid.pitch;
     for (int64_t k = begin;
-         a->from && front + 2 < t->end[0] && front - a->sweeps >= t->begin[0] && k < cg_min(begin + share, t->end[2]);
-         k += step) {
+         front + 2 < t->end[0] && front - a->sweeps >= t->begin[0] && k < cg_min(begin + share, t->end[2]); k += step) {
         __builtin_prefetch((const T *)a->from + at + 2 * a->grid.plane + k, 0, 2);
         __builtin_prefetch((T *)a->to + at + (2 - a->sweeps) * a->grid.plane + k, 1, 2);
     }
@@ -112,8 +111,6 @@ static void TYPED(sweep_tile)(const cg_sweep_args *a, const tile *t, void *ring,
                              plane,
                              cg_max(t->begin[1] - a->sweeps, 0),
                              cg_max(t->begin[2] - a->sweeps, 0) / ALIGNED_CELLS * ALIGNED_CELLS};
-    if (!a->from)
-        memset(ring, 0, (size_t)plane * sizeof(T));
     for (int64_t front = t->begin[0] - a->sweeps + 1; front < t->end[0] + a->sweeps - 1; front++)
         for (int level = 1; level <= a->sweeps; level++) {
             int64_t i = front - (level - 1), begin[3], end[3];

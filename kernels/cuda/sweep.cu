@@ -21,7 +21,7 @@ __global__ void sweep_once(const __grid_constant__ cg_sweep_args a, unsigned blo
     const int free_end = int(cg_min(rows, grid.n[0] - 1 - grid.first - top)),
               parity = int(grid.first + top + j + k) & 1;
     auto u = [&](bool wanted, int r, int64_t step) {
-        return wanted && a.from ? __ldg(static_cast<const T *>(a.from) + first + r * grid.plane + step) : T(0);
+        return wanted ? __ldg(static_cast<const T *>(a.from) + first + r * grid.plane + step) : T(0);
     };
     T column[rows_at_once + 2];
 #pragma unroll

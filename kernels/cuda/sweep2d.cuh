@@ -129,9 +129,8 @@ template <class T, int V, int L, int W, int R, int BLOCKS, Source SOURCE, bool R
                 int row = step * R + r;
                 int64_t at = origin + row * a.grid.pitch + column;
                 bool wanted = row >= read_begin && row < read_end && column >= first_column && column < end_column;
-                copy_async<16>(stage(0, step) + slot,
-                               static_cast<const T *>(a.from ? a.from : a.to) + (wanted ? at : 0),
-                               wanted && a.from ? 16 : 0);
+                copy_async<16>(stage(0, step) + slot, static_cast<const T *>(a.from) + (wanted ? at : 0),
+                               wanted ? 16 : 0);
                 if constexpr (SOURCE == Source::array)
                     copy_async<16>(sources + row % ring * row_pieces + place(piece),
                                    static_cast<const T *>(a.source) + (wanted ? at : 0), wanted ? 16 : 0);

@@ -21,10 +21,6 @@ template <class T> SweepKernel fused_2d(const cg_device *device, const cg_sweep_
                    ? small_kernel<Small>()
                    : small_kernel<SmallTile<T, single ? 4 : 8, 12, 12, false>>();
     if (source_of(a) == Source::array) {
-        // A deep pipeline takes as long for a few levels as for all, so multigrid's smoother has a shallow one.
-        if constexpr (!single)
-            if (red_black && a.omega != 1 && a.sweeps > 0 && a.sweeps <= 4)
-                return strip_kernel<Strip<double, 4, 1, 4, 4, 3, Source::array, true>, true>();
         return red_black ? strips_for<Strip<T, 2 * n, 6, 4, 4, 2, Source::array, true>>(a)
                          : strips_for<Strip<T, 2 * n, 6, 4, 4, 2, Source::array, false>>(a);
     }

@@ -90,10 +90,10 @@ template <class T, int VX, int VY, int WARPS, int D, int BLOCKS, Source SOURCE, 
         }
         const int64_t origin = top * a.grid.plane + y0 * a.grid.pitch + x0;
         // The addresses move on by a plane at a time. They may lie outside the field where nothing is read or written.
-        const T *from = static_cast<const T *>(a.from ? a.from : a.to) + origin;
+        const T *from = static_cast<const T *>(a.from) + origin;
         const T *source_plane = static_cast<const T *>(a.source) + origin + a.grid.plane;
         T *to = static_cast<T *>(a.to) + origin - D * a.grid.plane;
-        auto lines_to_fetch = [&](int plane) { return a.from && plane >= read_begin && plane < read_end ? lines : 0; };
+        auto lines_to_fetch = [&](int plane) { return plane >= read_begin && plane < read_end ? lines : 0; };
         auto fetch = [&](int slot, int y, unsigned wanted) {
             copy_async<sizeof(Piece)>(ring + (slot * VY + y) * threads, from + y * a.grid.pitch,
                                       wanted >> y & 1 ? sizeof(Piece) : 0);

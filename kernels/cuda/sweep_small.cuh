@@ -45,7 +45,7 @@ template <class T, int VY, int WARPS, int D, bool BARE> struct SmallTile {
             const int64_t at = (y0 + y) * a.grid.pitch + x0;
             for (T &g : source[y].v)
                 g = T(a.constant);
-            if (inside && readable.has(y0 + y) && a.from)
+            if (inside && readable.has(y0 + y))
                 u[y] = *reinterpret_cast<const Piece *>(static_cast<const T *>(a.from) + at);
             if (!BARE && inside && readable.has(y0 + y) && a.source)
                 source[y] = *reinterpret_cast<const Piece *>(static_cast<const T *>(a.source) + at);
