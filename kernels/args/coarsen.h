@@ -138,7 +138,7 @@ typedef struct {
     const cg_site *sites;
 } cg_finish_nodes_args;
 
-/* Writes B of a whole graph to a matrix of zeros, by columns, and for each node the least pivot that means anything. */
+/* Writes B of a whole graph to a matrix of zeros, and for each node the least pivot that means anything. */
 typedef struct {
     cg_items items; /* all the nodes, counted from 0 */
     cg_graph graph;

@@ -7,16 +7,17 @@
 #include "kernels/args/transform.h"
 
 // clang-format off
+#define CG_ROW_KERNELS(X) X(smooth_nodes) X(node_residual) X(restrict_nodes) X(apply_inverse)
 #define CG_ITEM_KERNELS(X) \
-    X(pick) \
+    CG_ROW_KERNELS(X) X(pick) \
     X(add_terms) X(round_sums) X(count_regions) \
     X(tabulate) X(chain_down) X(chain_up) \
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \
-    X(smooth_nodes) X(node_residual) X(restrict_nodes) X(prolong) \
+    X(prolong) \
     X(split_blocks) X(number_pieces) X(link_pieces) \
     X(weigh_nodes) X(find_nearest) X(join_nodes) X(find_leads) X(number_sets) X(list_members) X(shift_parents) \
     X(survey_members) X(merge_edges) X(pack_edges) X(finish_nodes) \
-    X(fill_matrix) X(eliminate) X(apply_inverse)
+    X(fill_matrix) X(eliminate)
 // clang-format on
 
 #define CG_ENUMERATOR(name) CG_ITEMS_##name,

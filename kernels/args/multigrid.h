@@ -103,9 +103,9 @@ typedef struct {
 
 /* x = B^-1 y on the last level. */
 typedef struct {
-    cg_items items;        /* all the nodes, counted from 0 */
-    const double *inverse; /* by columns */
-    const float *y;        /* from the first node */
+    cg_items items; /* all the nodes, counted from 0 */
+    const double *inverse;
+    const float *y; /* from the first node */
     float *x;
 } cg_apply_inverse_args;
 

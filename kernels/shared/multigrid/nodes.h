@@ -4,39 +4,47 @@
 
 #include "kernels/args/multigrid.h"
 
-typedef struct {
-    float outflow, diagonal; /* d B x, and d */
-} cg_node_flow;
-
-CG_INLINE cg_node_flow cg_node_flow_at(const cg_graph *g, const float *x, int64_t i) {
-    const float *here = x + i, centre = *here;
-    cg_node_flow flow = {g->ground[i] * centre, g->ground[i]};
-    for (uint32_t e = g->first_edge[i], end = g->first_edge[i + 1]; e < end; e++) {
-        const cg_edge edge = g->edges[e];
-        flow.outflow += edge.conductance * (centre - here[edge.offset]);
-        flow.diagonal += edge.conductance;
-    }
-    return flow;
+CG_INLINE cg_row cg_row_of(const uint32_t *first, int64_t i) {
+    const cg_row row = {first[i], first[i + 1]};
+    return row;
 }
 
-CG_INLINE void cg_smooth_nodes_item(const cg_smooth_nodes_args *a, int64_t i) {
+CG_INLINE float cg_edge_outflow(const cg_graph *g, const float *x, int64_t i, uint32_t e) {
+    const cg_edge edge = g->edges[e];
+    return edge.conductance * (x[i] - (x + i)[edge.offset]);
+}
+
+CG_INLINE cg_row cg_smooth_nodes_row(const cg_smooth_nodes_args *a, int64_t i) {
+    return cg_row_of(a->graph.first_edge, i);
+}
+CG_INLINE double cg_smooth_nodes_term(const cg_smooth_nodes_args *a, int64_t i, uint32_t e) {
+    return cg_edge_outflow(&a->graph, a->step.x, i, e);
+}
+CG_INLINE void cg_smooth_nodes_store(const cg_smooth_nodes_args *a, int64_t i, double outflow) {
     const cg_smoothing *step = &a->step;
-    const float y = step->y[i];
-    const cg_node_flow flow = cg_node_flow_at(&a->graph, step->x, i);
-    step->out[i] = step->keep * step->x[i] + step->omega * (y - step->scale * (flow.outflow / flow.diagonal));
+    const float applied = ((float)outflow + a->graph.ground[i] * step->x[i]) * a->graph.per_diagonal[i];
+    step->out[i] = step->keep * step->x[i] + step->omega * (step->y[i] - step->scale * applied);
 }
 
-CG_INLINE void cg_node_residual_item(const cg_node_residual_args *a, int64_t i) {
-    const float y = a->y[i];
-    const cg_node_flow flow = cg_node_flow_at(&a->graph, a->x, i);
-    a->residual[i] = flow.diagonal * y - flow.outflow;
+CG_INLINE cg_row cg_node_residual_row(const cg_node_residual_args *a, int64_t i) {
+    return cg_row_of(a->graph.first_edge, i);
+}
+CG_INLINE double cg_node_residual_term(const cg_node_residual_args *a, int64_t i, uint32_t e) {
+    return cg_edge_outflow(&a->graph, a->x, i, e);
+}
+CG_INLINE void cg_node_residual_store(const cg_node_residual_args *a, int64_t i, double outflow) {
+    a->residual[i] = a->y[i] / a->graph.per_diagonal[i] - ((float)outflow + a->graph.ground[i] * a->x[i]);
 }
 
-CG_INLINE void cg_restrict_nodes_item(const cg_restrict_nodes_args *a, int64_t i) {
-    float sum = 0;
-    for (uint32_t m = a->members.first[i], end = a->members.first[i + 1]; m < end; m++)
-        sum += a->residual[a->members.nodes[m]];
-    a->y[i] = sum * a->per_diagonal[i];
+CG_INLINE cg_row cg_restrict_nodes_row(const cg_restrict_nodes_args *a, int64_t i) {
+    return cg_row_of(a->members.first, i);
+}
+CG_INLINE double cg_restrict_nodes_term(const cg_restrict_nodes_args *a, int64_t i, uint32_t member) {
+    (void)i;
+    return a->residual[a->members.nodes[member]];
+}
+CG_INLINE void cg_restrict_nodes_store(const cg_restrict_nodes_args *a, int64_t i, double sum) {
+    a->y[i] = (float)sum * a->per_diagonal[i];
 }
 
 #endif

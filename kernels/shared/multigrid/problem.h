@@ -49,7 +49,7 @@ CG_INLINE void cg_fill_stencil_cell(const cg_fill_stencil_args *a, cg_form form,
 CG_INLINE void cg_defect_cell(const cg_defect_args *a, cg_form form, const cg_cell *cell, double *terms) {
     const cg_balance b = cg_free_balance(&a->cells.op, form, cell, a->u, CGDIST_F64, &a->source, NULL);
     const double scaled = a->per_unit * cg_per_diagonal(&a->cells.op, form, b.residual, b.diagonal);
-    a->defect[cell->at] = (float)(b.residual * a->scale * a->per_unit);
+    a->defect[cell->at] = b.diagonal > 0 ? (float)(b.residual * a->scale * a->per_unit) : 0;
     terms[CG_DEFECT_SQUARES] = scaled * scaled;
     terms[CG_DEFECT_MAGNITUDES] = fabs(b.residual);
 }

@@ -1,34 +1,15 @@
-/* The cycle and the iteration on the finest level, four cells at a time: one load on a GPU, and one vector on a CPU. */
+/* The cycle and the iteration on the finest level, four cells at a time. */
 #ifndef CG_SHARED_MULTIGRID_QUADS_H
 #define CG_SHARED_MULTIGRID_QUADS_H
 
-#include "kernels/shared/multigrid/stencil.h"
+#include "kernels/shared/multigrid/quad.h"
 
-#define CG_EACH_LANE(l) CG_UNROLL for (int l = 0; (l) < CG_QUAD_CELLS; (l)++)
-
-typedef struct __attribute__((aligned(16))) {
-    float of[CG_QUAD_CELLS];
-} cg_quad;
-typedef struct __attribute__((aligned(8))) {
-    cg_short_real of[CG_QUAD_CELLS];
-} cg_short_quad;
 typedef struct __attribute__((aligned(16))) {
     uint32_t of[CG_QUAD_CELLS];
 } cg_parent_quad;
 typedef struct __attribute__((aligned(16))) {
     double of[CG_QUAD_CELLS];
 } cg_wide_quad;
-
-CG_INLINE cg_quad cg_load_quad(const float *values) {
-    return *(const cg_quad *)values;
-}
-
-CG_INLINE cg_quad cg_load_links(const cg_short_real *values) {
-    const cg_short_quad stored = *(const cg_short_quad *)values;
-    cg_quad links;
-    CG_EACH_LANE(l) links.of[l] = cg_widen(stored.of[l]);
-    return links;
-}
 
 /* Where a quad and its neighbours are. */
 typedef struct {
@@ -58,60 +39,53 @@ typedef struct {
 } cg_quad_ties;
 
 CG_INLINE cg_quad_ties cg_quad_ties_at(const cg_stencil *s, const cg_quad_place *p) {
-    const cg_quad none = {{0, 0, 0, 0}};
+    const cg_quad none = {0, 0, 0, 0}, along = cg_load_links(s->link[2] + p->at);
+    const cg_quad back = {cg_widen(s->link[2][p->at + p->step[4]]), along[0], along[1], along[2]};
     cg_quad_ties t;
     t.diagonal = t.ground = cg_load_links(s->ground + p->at);
     CG_UNROLL
     for (int f = 0; f < 4; f++)
         t.link[f] =
             cg_has_axis(&s->grid, f / 2) ? cg_load_links(s->link[f / 2] + p->at + (f % 2 ? 0 : p->step[f])) : none;
-    t.link[5] = cg_load_links(s->link[2] + p->at);
-    const float before = cg_widen(s->link[2][p->at + p->step[4]]);
-    CG_EACH_LANE(l) t.link[4].of[l] = l ? t.link[5].of[(l + 3) % 4] : before;
+    t.link[4] = back;
+    t.link[5] = along;
     CG_UNROLL
     for (int f = 0; f < 6; f++)
-        CG_EACH_LANE(l) t.diagonal.of[l] += t.link[f].of[l];
-    t.any = (t.diagonal.of[0] + t.diagonal.of[1]) + (t.diagonal.of[2] + t.diagonal.of[3]) > 0;
+        t.diagonal = t.diagonal + t.link[f];
+    t.any = cg_quad_sum(t.diagonal) > 0;
     return t;
 }
 
 /* How far a field falls from a quad, which holds `centre`, through one face. */
 CG_INLINE cg_quad cg_fall(const cg_stencil *s, const cg_quad_place *p, const float *x, cg_quad centre, int face) {
-    cg_quad beyond = centre;
-    if (face == 5) {
-        const float after = x[p->at + CG_QUAD_CELLS];
-        CG_EACH_LANE(l) beyond.of[l] = l < 3 ? centre.of[(l + 1) % 4] : after;
-        if (p->last >= 0) {
-            const float first = x[p->at + p->last + 1 - s->grid.n[2]];
-            CG_EACH_LANE(l) beyond.of[l] = l == p->last ? first : beyond.of[l];
-        }
-    } else if (face == 4) {
-        const float before = x[p->at + p->step[4]];
-        CG_EACH_LANE(l) beyond.of[l] = l ? centre.of[(l + 3) % 4] : before;
-    } else if (cg_has_axis(&s->grid, face / 2)) {
-        beyond = cg_load_quad(x + p->at + p->step[face]);
+    if (face < 4)
+        return centre - (cg_has_axis(&s->grid, face / 2) ? cg_load_quad(x + p->at + p->step[face]) : centre);
+    if (face == 4) {
+        const cg_quad back = {x[p->at + p->step[4]], centre[0], centre[1], centre[2]};
+        return centre - back;
     }
-    CG_EACH_LANE(l) centre.of[l] -= beyond.of[l];
-    return centre;
+    cg_quad on = {centre[1], centre[2], centre[3], x[p->at + CG_QUAD_CELLS]};
+    if (p->last >= 0) {
+        const float first = x[p->at + p->last + 1 - s->grid.n[2]];
+        CG_EACH_LANE (l)
+            on[l] = l == p->last ? first : on[l];
+    }
+    return centre - on;
 }
 
 /* d B x */
 CG_INLINE cg_quad cg_quad_outflow(const cg_stencil *s, const cg_quad_place *p, const cg_quad_ties *t, const float *x) {
     const cg_quad centre = cg_load_quad(x + p->at);
-    cg_quad flow;
-    CG_EACH_LANE(l) flow.of[l] = t->ground.of[l] * centre.of[l];
+    cg_quad flow = t->ground * centre;
     CG_UNROLL
-    for (int f = 0; f < 6; f++) {
-        const cg_quad fall = cg_fall(s, p, x, centre, f);
-        CG_EACH_LANE(l) flow.of[l] += t->link[f].of[l] * fall.of[l];
-    }
+    for (int f = 0; f < 6; f++)
+        flow = flow + t->link[f] * cg_fall(s, p, x, centre, f);
     return flow;
 }
 
 /* For a value that is 0 wherever the diagonal is. */
 CG_INLINE cg_quad cg_quad_per_diagonal(cg_quad x, const cg_quad_ties *t) {
-    CG_EACH_LANE(l) x.of[l] *= 1 / (t->diagonal.of[l] + 0x1p-120F);
-    return x;
+    return x * (1.0F / (0x1p-120F + t->diagonal));
 }
 
 /* Quads without conductances are passed over, here and below: they start as zeros in every vector, and stay so. */
@@ -121,19 +95,16 @@ CG_INLINE void cg_smooth_quads_item(const cg_smooth_quads_args *a, int64_t i) {
     if (!t.any)
         return;
     const cg_smoothing *step = &a->step;
-    const cg_quad y = cg_load_quad(step->y + p.at);
-    cg_quad x = cg_load_quad(step->x + p.at);
+    const cg_quad x = cg_load_quad(step->x + p.at), y = cg_load_quad(step->y + p.at);
     const cg_quad applied = cg_quad_per_diagonal(cg_quad_outflow(&a->stencil, &p, &t, step->x), &t);
-    CG_EACH_LANE(l) x.of[l] = step->keep * x.of[l] + step->omega * (y.of[l] - step->scale * applied.of[l]);
-    *(cg_quad *)(step->out + p.at) = x;
+    *(cg_quad *)(step->out + p.at) = step->keep * x + step->omega * (y - step->scale * applied);
 }
 
 CG_INLINE void cg_divide_quads_item(const cg_divide_quads_args *a, int64_t i) {
     const cg_quad_place p = cg_place_quad(&a->stencil, i * CG_QUAD_CELLS);
     const cg_quad_ties t = cg_quad_ties_at(&a->stencil, &p);
-    cg_quad values = cg_load_quad(a->values + p.at);
-    CG_EACH_LANE(l) values.of[l] = t.diagonal.of[l] > 0 ? values.of[l] : 0;
-    *(cg_quad *)(a->values + p.at) = cg_quad_per_diagonal(values, &t);
+    if (t.any)
+        *(cg_quad *)(a->values + p.at) = cg_quad_per_diagonal(cg_load_quad(a->values + p.at), &t);
 }
 
 /* Four quads are two blocks side by side. A block's nodes have consecutive numbers. */
@@ -145,9 +116,10 @@ CG_INLINE void cg_restrict_quads_item(const cg_restrict_quads_args *a, int64_t i
     const int64_t corner = row * grid->plane + line * grid->pitch + (int64_t)((uint32_t)i % across) * CG_QUAD_CELLS;
     cg_quad residual[4];
     cg_parent_quad parent[4];
+    memset(residual, 0, sizeof residual);
+    memset(parent, 0, sizeof parent);
     CG_UNROLL
     for (int q = 0; q < 4; q++) {
-        CG_EACH_LANE(l) residual[q].of[l] = 0, parent[q].of[l] = 0;
         if (row + q / 2 >= grid->rows || line + q % 2 >= grid->n[1])
             continue;
         const cg_quad_place p = cg_place_quad(&a->stencil, corner + q / 2 * grid->plane + q % 2 * grid->pitch);
@@ -156,7 +128,7 @@ CG_INLINE void cg_restrict_quads_item(const cg_restrict_quads_args *a, int64_t i
             continue;
         const cg_quad y = cg_load_quad(a->y + p.at), flow = cg_quad_outflow(&a->stencil, &p, &t, a->x);
         parent[q] = *(const cg_parent_quad *)(a->parent + p.at);
-        CG_EACH_LANE(l) residual[q].of[l] = t.diagonal.of[l] * y.of[l] - flow.of[l];
+        residual[q] = t.diagonal * y - flow;
     }
     CG_UNROLL
     for (int block = 0; block < 2; block++) {
@@ -171,7 +143,7 @@ CG_INLINE void cg_restrict_quads_item(const cg_restrict_quads_args *a, int64_t i
             float sum = 0;
             CG_UNROLL
             for (int c = 0; c < 8; c++)
-                sum += parent[c / 2].of[2 * block + c % 2] == before + 1 ? residual[c / 2].of[2 * block + c % 2] : 0;
+                sum += parent[c / 2].of[2 * block + c % 2] == before + 1 ? residual[c / 2][2 * block + c % 2] : 0;
             a->coarse_y[before + 1] = sum * a->coarse_per_diagonal[before + 1];
         }
     }
@@ -182,7 +154,8 @@ CG_INLINE void cg_prolong_item(const cg_prolong_args *a, int64_t i) {
     if ((parent.of[0] | parent.of[1] | parent.of[2] | parent.of[3]) == 0)
         return;
     cg_quad x = ((const cg_quad *)a->x)[i];
-    CG_EACH_LANE(l) x.of[l] += a->weight[0] * a->coarse[0][parent.of[l]] + a->weight[1] * a->coarse[1][parent.of[l]];
+    CG_EACH_LANE (l)
+        x[l] += a->weight[0] * a->coarse[0][parent.of[l]] + a->weight[1] * a->coarse[1][parent.of[l]];
     ((cg_quad *)a->x)[i] = x;
 }
 
@@ -194,40 +167,34 @@ CG_INLINE void cg_products_cell(const cg_products_args *a, cg_form form, const c
     if (!t.any)
         return;
     const cg_quad z = cg_load_quad(a->z + at.at), p = cg_load_quad(a->p + at.at), y = cg_load_quad(a->y + at.at);
-    cg_quad sum[CG_PRODUCTS];
-    CG_EACH_LANE(l) {
-        sum[CG_Z_A_Z].of[l] = t.ground.of[l] * z.of[l] * z.of[l];
-        sum[CG_Z_A_P].of[l] = t.ground.of[l] * z.of[l] * p.of[l];
-        sum[CG_P_A_P].of[l] = t.ground.of[l] * p.of[l] * p.of[l];
-        sum[CG_Z_R].of[l] = t.diagonal.of[l] * y.of[l] * z.of[l];
-        sum[CG_P_R].of[l] = t.diagonal.of[l] * y.of[l] * p.of[l];
-    }
+    const cg_quad residual = t.diagonal * y;
+    cg_quad z_a_z = t.ground * z * z, z_a_p = t.ground * z * p, p_a_p = t.ground * p * p;
     CG_UNROLL
     for (int f = 1; f < 6; f += 2) {
         const cg_quad dz = cg_fall(&a->stencil, &at, a->z, z, f), dp = cg_fall(&a->stencil, &at, a->p, p, f);
-        CG_EACH_LANE(l) {
-            sum[CG_Z_A_Z].of[l] += t.link[f].of[l] * dz.of[l] * dz.of[l];
-            sum[CG_Z_A_P].of[l] += t.link[f].of[l] * dz.of[l] * dp.of[l];
-            sum[CG_P_A_P].of[l] += t.link[f].of[l] * dp.of[l] * dp.of[l];
-        }
+        z_a_z = z_a_z + t.link[f] * dz * dz;
+        z_a_p = z_a_p + t.link[f] * dz * dp;
+        p_a_p = p_a_p + t.link[f] * dp * dp;
     }
-    CG_UNROLL
-    for (int n = 0; n < CG_PRODUCTS; n++)
-        terms[n] = (sum[n].of[0] + sum[n].of[1]) + (sum[n].of[2] + sum[n].of[3]);
+    terms[CG_Z_A_Z] = cg_quad_sum(z_a_z);
+    terms[CG_Z_A_P] = cg_quad_sum(z_a_p);
+    terms[CG_P_A_P] = cg_quad_sum(p_a_p);
+    terms[CG_Z_R] = cg_quad_sum(residual * z);
+    terms[CG_P_R] = cg_quad_sum(residual * p);
 }
 
 CG_INLINE void cg_descend_item(const cg_descend_args *a, int64_t i) {
     const cg_quad z = ((const cg_quad *)a->z)[i];
     cg_quad p = ((const cg_quad *)a->p)[i];
     bool any = false;
-    CG_EACH_LANE(l) any |= z.of[l] != 0 || p.of[l] != 0;
+    CG_EACH_LANE (l)
+        any |= z[l] != 0 || p[l] != 0;
     if (!any)
         return;
     cg_wide_quad u = ((const cg_wide_quad *)a->u)[i];
-    CG_EACH_LANE(l) {
-        p.of[l] = a->of_z * z.of[l] + a->of_p * p.of[l];
-        u.of[l] = p.of[l] != 0 ? u.of[l] + a->unit * p.of[l] : u.of[l]; /* a fixed -0 stays so */
-    }
+    p = a->of_z * z + a->of_p * p;
+    CG_EACH_LANE (l)
+        u.of[l] = p[l] != 0 ? u.of[l] + a->unit * p[l] : u.of[l]; /* a fixed -0 stays so */
     ((cg_quad *)a->p)[i] = p;
     ((cg_wide_quad *)a->u)[i] = u;
 }
