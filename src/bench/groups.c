@@ -1,6 +1,7 @@
 /* The list of benchmarks, and cgdist_bench, which runs one by its name. */
 #include "bench/kernels.h"
-#include "bench/solvers.h"
+#include "bench/solve.h"
+#include "bench/sweeps.h"
 
 static const struct {
     const char *name;

@@ -5,6 +5,8 @@
 
 gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
 solvers the compute time that ordinary solver commands report on a GPU, each in a new process
+rocks   conductivity of 512^3 pores on a GPU, beside TauFactor's loop at its default tolerance
+media   solve on hard media of 96^3 on the CPU, beside PyAMG's Ruge-Stuben with CG, set-up included on both sides
 shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
@@ -12,6 +14,7 @@ gzip    the whole reduce command on compressed input, beside an h5py script, on 
 """
 
 import argparse
+import importlib
 import json
 import os
 import statistics
@@ -85,6 +88,37 @@ def solvers():
     for shape in ("2049,2049", "8192,8192", "512,512,512"):
         done = report("solve", generate("a.h5", shape, pattern="zeros"), "--rhs", 1, *common)
         print(f"solve {shape}, f = 1: {done['iterations']} iterations, {done['seconds']['compute']:.4f} s", flush=True)
+
+
+def hard_media():
+    sys.path.append(str(HERE.parent / "cli"))
+    return importlib.import_module("media")
+
+
+def rocks():
+    import taufactor
+
+    noise = hard_media().smooth_noise((512,) * 3)
+    for porosity in (0.5, 0.2):
+        np.save("rock.npy", image := (noise < np.quantile(noise[::4], porosity)).astype("u1"))
+        done = report("conductivity", "rock.npy", "--axis", 0, "--device", "gpu")
+        peer = taufactor.Solver(image)
+        theirs = timed(lambda p=peer: p.solve(verbose=False))
+        show(f"pores {porosity:.0%}", done["seconds"]["compute"], "TauFactor's loop", theirs)
+        print(f"  tortuosity {done['axes'][0]['tortuosity']:.5f} and {peer.tau}, after {peer.iter} of its iterations")
+
+
+def media():
+    import pyamg
+
+    module = hard_media()
+    for name, make in module.MEDIA.items():
+        np.save("k.npy", k := make((96,) * 3))
+        links, inlet, outlet = module.flow_system(k)
+        matrix = module.matrix_of(links, inlet, outlet)
+        theirs = timed(lambda m=matrix, b=inlet: pyamg.ruge_stuben_solver(m).solve(b, tol=1e-8, accel="cg"))
+        ours = compute("solve", 0, "--coef", "k.npy", *module.THROUGH, "-O", "--device", "cpu", "--check", "off")
+        show(name, ours, "PyAMG", theirs)
 
 
 def shared():
@@ -176,7 +210,7 @@ def gzip():
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, solvers, shared, cpu, stream, gzip)}
+    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

@@ -1,6 +1,6 @@
-/* Benchmarks of the solvers. They go through cgdist_solve() on all ranks, with its sample check, and take the time that
+/* Benchmarks of the sweeps. They go through cgdist_solve() on all ranks, with its sample check, and take the time that
  * it reports as compute, so a command gets the same speed. */
-#include "bench/solvers.h"
+#include "bench/sweeps.h"
 #include "grid/layout.h"
 
 typedef enum { COUNTED, ODD, WITH_SOURCE, TO_TOLERANCE, SMALL } variant;
@@ -47,8 +47,7 @@ static void time_single_sweeps(cg_bench *b, void *user) {
 /* Solves from a random field twice, the first time to warm up, and leaves the second report in the context. */
 static cgdist_status run(const cg_bench *b, const problem *p, cgdist_method method, cgdist_solver_options *solver) {
     const cg_box whole = cg_box_of(p->dims, p->shape);
-    const cgdist_pattern guess = method == CGDIST_MULTIGRID_CG ? CGDIST_ZEROS : CGDIST_RANDOM;
-    cg_generated u = cg_generated_array(b->context, &whole, p->type, guess, 1);
+    cg_generated u = cg_generated_array(b->context, &whole, p->type, CGDIST_RANDOM, 1);
     cg_generated f = cg_generated_array(b->context, &whole, p->type, CGDIST_RANDOM, 2);
     u.array.name = f.array.name = "random data";
     solver->rhs = p->variant == WITH_SOURCE ? &f.array : NULL;
@@ -117,24 +116,5 @@ cgdist_status cg_bench_gauss_seidel(cg_bench *b) {
     cgdist_status status = CGDIST_OK;
     for (int dims = 2; status == CGDIST_OK && dims <= 3; dims++)
         status = time_sweeps(b, CGDIST_GAUSS_SEIDEL, (problem){dims, CGDIST_F64, COUNTED, .once = 0});
-    return status;
-}
-
-cgdist_status cg_bench_solve(cg_bench *b) {
-    const int64_t edges[] = {cg_bench_edge(b, 2049, 1025), cg_bench_edge(b, 8192, 2048), cg_bench_edge(b, 512, 128)};
-    cgdist_status status = CGDIST_OK;
-    for (int i = 0; status == CGDIST_OK && i < CG_COUNT(edges); i++) {
-        const problem p = {i < 2 ? 2 : 3, CGDIST_F64, WITH_SOURCE, {edges[i], edges[i], edges[i]}, .once = 0};
-        cgdist_solver_options solver;
-        CGDIST_INIT(cgdist_solver_options, &solver);
-        status = run(b, &p, CGDIST_MULTIGRID_CG, &solver);
-        const cgdist_report *report = &b->context->report;
-        cg_text note;
-        cg_format(note.text, sizeof note.text, ", %lld iterations, %.1f ms, %.0f B/unknown",
-                  (long long)report->solver.iterations, 1e3 * report->seconds.compute,
-                  (double)report->plan.memory * b->context->team.size / cells_of(&p));
-        cg_bench_report(b, (cgdist_bench_row){"solve", work_of(&p, note.text).text, "Munknown/s",
-                                              .rate = 1e-6 * cells_of(&p) / report->seconds.compute});
-    }
     return status;
 }
