@@ -104,3 +104,8 @@ hid_t cg_scale_of(cg_hdf_scope *scope, hid_t dataset, int axis) {
         return cg_hdf_hold(scope, scale);
     return -1;
 }
+
+bool cg_is_bare_dimension(cg_hdf_scope *scope, hid_t dataset) {
+    char label[128];
+    return cg_read_text(scope, dataset, "NAME", label, sizeof label) && strstr(label, CG_BARE_DIMENSION) == label;
+}

@@ -32,4 +32,8 @@ cg_numbers cg_read_numbers(cg_hdf_scope *scope, hid_t object, const char *name);
 /* The dimension scale of one axis, held by the scope, or a negative id. */
 hid_t cg_scale_of(cg_hdf_scope *scope, hid_t dataset, int axis);
 
+/* The NAME of the scale that stands in for a netCDF dimension without a variable starts so. */
+#define CG_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable"
+bool cg_is_bare_dimension(cg_hdf_scope *scope, hid_t dataset);
+
 #endif

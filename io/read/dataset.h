@@ -35,12 +35,6 @@ typedef struct {
     void *state; /* the format's own */
 } cg_dataset;
 
-/* An axis of a dataset, whose name and coordinate an output may inherit. `dataset` is NULL where there is none. */
-typedef struct {
-    const cg_dataset *dataset;
-    int axis;
-} cg_dimension;
-
 /* Takes NULL. */
 void cg_dataset_close(cg_dataset *dataset, cg_error *error);
 

@@ -4,6 +4,7 @@
 
 #include "io/names.h"
 #include "io/read/dataset.h"
+#include "io/read/stored.h"
 
 /* A dataset beyond this size must store at least one byte for so many elements. */
 #define CG_LARGEST_HOLLOW ((int64_t)1 << 35)
@@ -21,6 +22,11 @@ typedef struct cg_file_format {
     bool (*read)(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error);
     bool (*numbers)(const cg_dataset *dataset, const char *attribute, long double *values, int count); /* or NULL */
     void (*close)(cg_dataset *dataset, cg_error *error); /* frees what the state holds, but not the state */
+    /* NULL where there is no metadata. Failures go to the store. The first describes the variable at a path of the
+     * dataset's file, or with NULL the dataset, and gives false if there is none; the second reads all of one. */
+    bool (*variable)(const cg_dataset *dataset, const char *path, cg_store *store, cg_stored *found);
+    void (*values)(const cg_dataset *dataset, const cg_stored *variable, cg_store *store, void *out);
+    cg_attributes (*globals)(const cg_dataset *dataset, cg_store *store);
 } cg_file_format;
 
 /* A dataset with its path and name, and zeros for the rest and for a state of `state_size` bytes; or NULL. `dataset`

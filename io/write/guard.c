@@ -1,10 +1,13 @@
 #include "io/write/guard.h"
 #include "io/hdf/library.h"
 #include "io/names.h"
+#include "io/read/companions.h"
+#include "io/read/formats.h"
 #include "io/read/hdf5/open_file.h"
 #include "io/read/hdf5/walk.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,24 +30,37 @@ bool cg_same_place(const char *a, const char *b) {
     return found && cg_same_file(first, second);
 }
 
-/* Whether an entry is a dimension scale of the dataset that would be replaced. */
-static bool is_coordinate_of(hid_t file, const char *dataset, const cg_entry *entry) {
-    cg_hdf_scope s = {0};
-    hid_t result = cg_hdf_hold(&s, H5Dopen2(file, dataset, H5P_DEFAULT));
-    hid_t scale = cg_hdf_hold(&s, H5Dopen2(file, entry->path, H5P_DEFAULT));
-    int axes = (int)cg_hdf_check(&s, H5Sget_simple_extent_ndims(cg_hdf_hold(&s, H5Dget_space(result))));
-    bool attached = false;
-    for (int a = 0; !s.failed && a < axes; a++)
-        attached |= H5DSis_attached(result, scale, (unsigned)a) > 0;
-    return cg_hdf_release(&s) && attached;
+static bool names_variable(const cg_variable *v, const char *name) {
+    for (int a = 0; v && a < v->axes; a++)
+        if (v->own_name[a] && strcmp(v->own_name[a], name) == 0)
+            return true;
+    return v && (strcmp(v->name, name) == 0 || names_variable(v->bounds, name));
 }
 
-static bool is_replaced(hid_t file, const cg_target *target, const cg_entry *entry) {
-    for (int i = 0; i < target->dataset_count; i++)
-        if (strcmp(entry->path, target->datasets[i]) == 0 ||
-            (entry->coordinate && is_coordinate_of(file, target->datasets[i], entry)))
-            return true;
-    return false;
+static bool is_companion(const cg_metadata *m, const char *name) {
+    bool found = cg_axis_named(m, name) >= 0;
+    for (int a = 0; a < m->axes; a++)
+        found |= names_variable(m->axis[a].coordinate, name);
+    for (int i = 0; i < m->auxiliary_count; i++)
+        found |= names_variable(m->auxiliary[i], name);
+    for (int i = 0; i < m->mapping_count; i++)
+        found |= names_variable(m->mapping[i].variable, name);
+    return found;
+}
+
+/* Strikes off a dataset that would be replaced, and the coordinates that it has in its group. */
+static void strike_off(const char *path, const char *dataset, const cg_listing *listing, bool *replaced) {
+    cg_error ignored = {0}; /* what cannot be read has no coordinates */
+    cg_dataset *d = cg_dataset_open_in(path, dataset, true, &ignored);
+    const cg_metadata *m = d ? cg_read_metadata(d, &ignored) : &cg_no_metadata;
+    const size_t group = (size_t)(cg_base_name(dataset) - dataset);
+    for (int i = 0; i < listing->count; i++) {
+        const cg_entry *entry = &listing->entries[i];
+        replaced[i] |= strcmp(entry->path, dataset) == 0 ||
+                       (strncmp(entry->path, dataset, group) == 0 && is_companion(m, entry->path + group));
+    }
+    cg_metadata_release(m);
+    cg_dataset_close(d, &ignored);
 }
 
 static bool holds_nothing_else(const cg_target *target, cg_error *error) {
@@ -57,14 +73,18 @@ static bool holds_nothing_else(const cg_target *target, cg_error *error) {
     hid_t file = cg_open_file(path, &problem);
     if (file < 0 || !cg_walk(cg_hdf_hold(&s, file), path, &listing, &problem))
         cg_fail(error, "will not replace a file whose contents cannot be seen; remove it first: %s", problem.text);
-    for (int i = 0; cg_ok(error) && i < listing.count; i++) {
+    bool *replaced = cg_calloc(error, listing.count + 1, sizeof *replaced);
+    for (int i = 0; replaced && cg_ok(error) && i < target->dataset_count; i++)
+        strike_off(path, target->datasets[i], &listing, replaced);
+    for (int i = 0; replaced && cg_ok(error) && i < listing.count; i++) {
         const cg_entry *entry = &listing.entries[i];
-        if (!is_replaced(file, target, entry))
+        if (!replaced[i] && !entry->dimension)
             cg_fail(error,
                     "%s holds other datasets, such as %s, which replacing it would lose, even with -O; choose "
                     "another output",
                     path, entry->path);
     }
+    free(replaced);
     cg_listing_free(&listing);
     return cg_hdf_conclude(&s, path, "close it", error);
 }

@@ -51,7 +51,7 @@ static void create_file(cg_output *o, const cg_output_dataset *datasets) {
         if (!sink->layout->compress)
             sink->offset = cg_hdf_check(&o->scope, (int64_t)H5Dget_offset(sink->dataset));
     }
-    cg_attach_coordinates(&o->scope, o->handle, datasets, o->count);
+    cg_write_metadata(&o->scope, o->handle, datasets, o->count, o->team->error);
     if (!o->compresses)
         close_hdf5(o);
     hdf5_wrote(o);

@@ -1,24 +1,6 @@
 #include "io/write/skeleton.h"
 #include "io/hdf/library.h"
 
-void cg_write_attributes(cg_hdf_scope *scope, hid_t object, const cg_attribute *attributes, int count) {
-    for (const cg_attribute *a = attributes; a < attributes + count; a++) {
-        cg_hdf_scope s = {0};
-        hid_t type = a->integers ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
-        const void *data = a->text ? (const void *)&a->text : a->integers ? (const void *)a->integers : a->reals;
-        const hsize_t length = (hsize_t)a->count;
-        if (a->text) {
-            type = cg_hdf_hold(&s, H5Tcopy(H5T_C_S1));
-            cg_hdf_check(&s, H5Tset_size(type, H5T_VARIABLE));
-            cg_hdf_check(&s, H5Tset_cset(type, H5T_CSET_UTF8));
-        }
-        hid_t space = cg_hdf_hold(&s, H5Screate_simple(a->count > 1, &length, NULL));
-        cg_hdf_check(&s, H5Awrite(cg_hdf_hold(&s, H5Acreate2(object, a->name, type, space, H5P_DEFAULT, H5P_DEFAULT)),
-                                  type, data));
-        cg_hdf_pass_on(&s, scope);
-    }
-}
-
 /* No other process knows the temporary name, so it needs no lock, which not every file system has. */
 static hid_t file_access(cg_hdf_scope *scope) {
     cg_hdf_check(scope, cg_hdf_prepare() ? 0 : -1);

@@ -3,7 +3,7 @@
 #ifndef CG_SKELETON_H
 #define CG_SKELETON_H
 
-#include "io/hdf/scope.h"
+#include "io/hdf/types.h"
 #include "io/write/layout.h"
 
 /* Both give the file, which the scope holds. */
@@ -12,7 +12,5 @@ hid_t cg_reopen_skeleton(cg_hdf_scope *scope, const char *path);
 
 /* Gives the dataset, for the caller to hold. An uncompressed one has its space allocated but not filled. */
 hid_t cg_create_dataset(cg_hdf_scope *scope, hid_t file, const cg_output_dataset *layout);
-
-void cg_write_attributes(cg_hdf_scope *scope, hid_t object, const cg_attribute *attributes, int count);
 
 #endif

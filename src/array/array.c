@@ -27,8 +27,15 @@ double cg_array_decode_cost(const cgdist_array *a) {
     return a->source->decode_cost ? a->source->decode_cost(a) : 0;
 }
 
-cg_dimension cg_array_dimension(const cgdist_array *a, int axis) {
-    return a->source->dimension && axis < cg_axes_of(a) ? a->source->dimension(a, axis) : (cg_dimension){0};
+const cg_metadata *cg_array_metadata(const cgdist_array *a) {
+    if (!a->metadata && a->source->metadata && cg_ok(&a->context->error)) {
+        const cg_metadata *m = a->source->metadata(a);
+        if (cg_ok(&a->context->error))
+            ((cgdist_array *)a)->metadata = m; /* only known sooner or later, so no change of the array's value */
+        else
+            cg_metadata_release(m);
+    }
+    return a->metadata ? a->metadata : &cg_no_metadata;
 }
 
 void cg_array_visit_files(const cgdist_array *a, cg_file_visitor *visit, void *user) {
@@ -48,6 +55,7 @@ void cgdist_free(cgdist_array *a) {
         return;
     if (a->source->destroy)
         a->source->destroy(a);
+    cg_metadata_release(a->metadata);
     free(a);
 }
 

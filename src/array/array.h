@@ -4,6 +4,7 @@
 #define CG_ARRAY_H
 
 #include "io/read/dataset.h"
+#include "metadata/metadata.h"
 #include "runtime/context.h"
 #include "runtime/owner.h"
 
@@ -20,7 +21,8 @@ typedef struct {
                            cg_stream stream);
     const int64_t *(*chunk)(const cgdist_array *array);
     double (*decode_cost)(const cgdist_array *array);
-    cg_dimension (*dimension)(const cgdist_array *array, int axis);
+    const cg_metadata *(*metadata)(
+        const cgdist_array *array);       /* a new reference; asked only while the array has none */
     void (*destroy)(cgdist_array *array); /* frees what the source holds, but not the struct */
 } cg_source;
 
@@ -30,6 +32,9 @@ struct cgdist_array {
     cgdist_context *context;
     const char *name;  /* for messages */
     const char *units; /* or NULL; both texts last as long as the array */
+    /* The array's reference, or one that an array on the stack borrows; NULL until it is needed. See cg_array_metadata.
+     */
+    const cg_metadata *metadata;
     cg_box whole;
     bool scalar, column_major;
     bool on_device; /* the values lie in device memory */
@@ -61,8 +66,9 @@ const int64_t *cg_array_chunk(const cgdist_array *array);
 /* About how many operations it takes to decode the whole array once, beyond copying it. */
 double cg_array_decode_cost(const cgdist_array *array);
 
-/* Where the name and the coordinate of an axis are to be found. It lasts as long as the array. */
-cg_dimension cg_array_dimension(const cgdist_array *array, int axis);
+/* Dimensions, coordinates and attributes, which last as long as the array. Each rank reads them for itself when they
+ * are first wanted. After a failure, which may be on one rank alone, nothing is known; it is never NULL. */
+const cg_metadata *cg_array_metadata(const cgdist_array *array);
 
 /* Names every file that the values depend on. */
 void cg_array_visit_files(const cgdist_array *array, cg_file_visitor *visit, void *user);

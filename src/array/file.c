@@ -1,5 +1,6 @@
 #include "array/file.h"
 #include "array/source.h"
+#include "io/read/companions.h"
 #include "io/read/formats.h"
 
 #include <stdlib.h>
@@ -35,8 +36,8 @@ static double decode_cost(const cgdist_array *a) {
     return d->compressed ? DECOMPRESSION_OPERATIONS * bytes : 0;
 }
 
-static cg_dimension dimension(const cgdist_array *a, int axis) {
-    return (cg_dimension){dataset_of(a), axis};
+static const cg_metadata *metadata(const cgdist_array *a) {
+    return cg_read_metadata(dataset_of(a), &a->context->error);
 }
 
 static void destroy(cgdist_array *a) {
@@ -48,7 +49,7 @@ static const cg_source file_source = {.read = read_box,
                                       .visit_files = visit_files,
                                       .chunk = chunk,
                                       .decode_cost = decode_cost,
-                                      .dimension = dimension,
+                                      .metadata = metadata,
                                       .destroy = destroy};
 
 cgdist_array *cg_array_of_dataset(cgdist_context *c, cg_dataset *d) {

@@ -3,8 +3,6 @@
 #include "mpi/gather.h"
 #include "runtime/copy_box.h"
 
-#include <stdlib.h>
-
 static void extract(const void *user, const cg_box *region, void *to, const cg_box *frame) {
     const cg_memory_array *m = user;
     cg_device *device = &m->array.context->device;
@@ -43,7 +41,6 @@ static bool read_to_device(const cgdist_array *a, const cg_box *box, cgdist_dtyp
 static void destroy(cgdist_array *a) {
     cg_memory_array *m = (cg_memory_array *)a;
     cg_buffer_release(m->buffer);
-    free(m->units);
 }
 
 static const cg_source memory_source = {
@@ -69,7 +66,7 @@ cgdist_array *cg_array_in_buffer(const cg_memory_array *view, cg_buffer *buffer)
         return NULL;
     assert(buffer && view->array.on_device == (buffer->space == CG_DEVICE_MEMORY));
     m->buffer = cg_buffer_retain(buffer);
-    m->array.units = m->units = view->array.units ? cg_strdup(&view->array.context->error, view->array.units) : NULL;
+    m->array.units = cg_attribute_text(&cg_array_metadata(&m->array)->attributes, "units");
     return &m->array;
 }
 

@@ -12,7 +12,6 @@ typedef struct {
     void *data;           /* on the device if array.on_device */
     int64_t element_size; /* that of the type, but for a field of flags, which is only read as its own type */
     cg_buffer *buffer;    /* holds `data`; NULL in a view */
-    char *units;          /* its own copy; NULL in a view */
 } cg_memory_array;
 
 /* A view for the stack, of memory that the caller keeps alive. It is not freed. Its frame is the bare slab and its

@@ -9,6 +9,7 @@ void *cg_array_new(const cgdist_array *prototype, size_t size) {
     if (a) {
         memcpy(a, prototype, size);
         a->references = 1;
+        cg_metadata_retain(a->metadata);
     }
     return a;
 }

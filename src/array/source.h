@@ -4,7 +4,8 @@
 
 #include "array/array.h"
 
-/* Not collective. A copy on the heap of a source's struct, with one reference; NULL after any failure on this rank. */
+/* Not collective. A copy on the heap of a source's struct, with one reference; NULL after any failure on this rank.
+ * It takes a reference of its own to the prototype's metadata. */
 void *cg_array_new(const cgdist_array *prototype, size_t size);
 
 /* Not collective. The start of a source's struct for the stack, with the name, the shape and the order of `model`. */

@@ -44,7 +44,8 @@ static void settle_units(arithmetic *op) {
     if (op->args.op > CGDIST_SUB || !first || !second)
         return;
     if (strcmp(first, second) == 0)
-        op->result->units = first;
+        cg_result_inherit(op->result, op->a,
+                          op->number || op->args.op == CGDIST_ADD ? CG_SAME_UNITS : CG_SAME_INTERVAL);
     else
         cg_say(op->job->context, CGDIST_WARNING, "%s is in %s and %s in %s, so the result has no units", op->a->name,
                first, op->b->name, second);

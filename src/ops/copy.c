@@ -50,7 +50,7 @@ cgdist_status cgdist_copy(const cgdist_array *a, const cgdist_options *options, 
     if (cg_job_begin_on(&job, "copy", a, options) && cg_job_settle_order(&job) && cg_result_allowed(&result)) {
         cg_result_describe(&result, &a->whole, a->scalar, cg_job_type(&job, a->type));
         cg_result_like_inputs(&result);
-        result.units = a->units;
+        cg_result_inherit(&result, a, CG_SAME_VALUES);
         cg_choose_check(&job, 4 * (double)cg_box_size(&a->whole));
         cg_copy_to_result(&result, a, 0);
     }

@@ -254,8 +254,11 @@ static bool describe(product *p) {
         cg_say(job->context, CGDIST_NOTE, "BLAS has no integer product, so the exact tiled kernel runs");
     p->blas &= cg_is_float(p->type);
     cg_result_describe(p->result, &whole, false, p->type);
-    p->result->dataset.dimensions[0] = cg_array_dimension(p->a.array, p->a.transposed);
-    p->result->dataset.dimensions[1] = cg_array_dimension(p->b.array, !p->b.transposed);
+    cg_axis_use rows[2] = {{CG_AXIS_GONE}, {CG_AXIS_GONE}}, columns[2] = {{CG_AXIS_GONE}, {CG_AXIS_GONE}};
+    rows[p->a.transposed].to = 0;
+    columns[!p->b.transposed].to = 1;
+    cg_metadata_take(p->result->metadata, cg_array_metadata(p->a.array), rows);
+    cg_metadata_take(p->result->metadata, cg_array_metadata(p->b.array), columns);
     return cg_job_settle_order(job);
 }
 

@@ -99,7 +99,7 @@ void cg_solver_write(const cg_solver *solver, cg_result *result) {
     const cg_memory_array field = cg_field_array(sys, sys->u, cg_size_of(sys->domain.type));
     const int64_t converged = r->solver.converged;
     cg_result_like_inputs(result);
-    result->units = sys->description->first_guess->units;
+    cg_result_inherit(result, sys->description->first_guess, CG_SAME_UNITS);
     cg_result_attribute(result, (cg_attribute){"iterations", .integers = &r->solver.iterations});
     cg_result_attribute(result, (cg_attribute){"residual", .reals = &r->solver.residual});
     cg_result_attribute(result, (cg_attribute){"flux_error", .reals = &r->flux_error});

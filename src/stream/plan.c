@@ -13,9 +13,10 @@ static bool goes_to_file(const cg_result *result) {
 
 /* Compressed chunks may reach beyond the tile; plain tiles may have to pass through rank 0. */
 int64_t cg_result_bytes(const cg_result *result) {
-    if (!goes_to_file(result))
-        return 0;
-    return (result->dataset.compress ? 2 : result->job->team->size > 1) * cg_size_of(result->dataset.type);
+    int64_t bytes = 0;
+    for (; goes_to_file(result); result = result->next)
+        bytes += (result->dataset.compress ? 2 : result->job->team->size > 1) * cg_size_of(result->dataset.type);
+    return bytes;
 }
 
 cg_plan cg_plan_with(cg_job *job, cg_result *result, const cg_box *whole, const int64_t *wanted) {

@@ -5,6 +5,8 @@
 #include "array/source.h"
 #include "io/read/formats.h"
 
+#include <stdlib.h>
+
 #define HEADER_BYTES (16 * CG_KIB) /* a margin for the attributes and coordinates that are not yet known */
 
 cg_result cg_result_of(cg_job *job, cgdist_array **caller) {
@@ -13,18 +15,54 @@ cg_result cg_result_of(cg_job *job, cgdist_array **caller) {
     return (cg_result){.job = job, .caller = caller};
 }
 
+static cg_result *first_of(cg_result *r) {
+    return r->first ? r->first : r;
+}
+
+static int count_of(const cg_result *r) {
+    return r ? 1 + count_of(r->next) : 0;
+}
+
+cg_result *cg_result_dataset(cg_result *first, const char *name, cgdist_array **caller) {
+    cg_result *last = first;
+    while (last->next)
+        last = last->next;
+    cg_result *r = first->label ? cg_calloc(first->job->error, 1, sizeof *r) : first;
+    if (r && r != first) {
+        *r = cg_result_of(first->job, caller);
+        r->first = first;
+        r->index = last->index + 1;
+        last->next = r;
+    }
+    if (r)
+        r->label = name;
+    return r;
+}
+
+static void settle_name(cg_result *r, bool several) {
+    const char *output = r->job->options.output;
+    r->dataset.name = r->name.dataset;
+    if (!output || !cg_split_output(output, &r->name, r->job->error) || !r->label)
+        return;
+    const bool named = strlen(r->name.path) < strlen(output);
+    if (!named)
+        r->name.dataset[0] = '\0';
+    if ((several || !named) && !cg_append(r->name.dataset, sizeof r->name.dataset, "/%s", r->label))
+        cg_fail(r->job->error, "the name of the dataset %s is too long", r->label);
+}
+
 bool cg_result_allowed(cg_result *r) {
     cg_job *job = r->job;
-    const char *output = job->options.output;
-    if (!output && !r->caller)
+    const char **names = (const char **)cg_calloc(job->error, count_of(r), sizeof *names);
+    if (!job->options.output && !r->caller)
         cg_fail(job->error, "%s needs an output file, or a place for its result", job->what);
-    else if (output)
-        cg_split_output(output, &r->name, job->error);
-    if (!cg_agree(job->team))
-        return false;
-    r->dataset.name = r->name.dataset;
-    if (output && job->team->rank == 0)
-        cg_job_may_write(job, &(cg_target){r->name.path, &r->dataset.name, 1, job->options.overwrite}, job->error);
+    for (cg_result *each = r; names && each; each = each->next) {
+        settle_name(each, r->next);
+        names[each->index] = each->name.dataset;
+    }
+    if (cg_agree(job->team) && job->options.output && job->team->rank == 0)
+        cg_job_may_write(job, &(cg_target){r->name.path, names, count_of(r), job->options.overwrite}, job->error);
+    free((void *)names);
     return cg_agree_with_root(job->team);
 }
 
@@ -33,13 +71,19 @@ void cg_result_describe(cg_result *r, const cg_box *whole, bool scalar, cgdist_d
     r->dataset.scalar = scalar;
     r->dataset.type = type;
     r->dataset.compress = r->job->options.output && !scalar ? r->job->options.compress : 0;
-    cg_job_describe(r->job, whole, scalar, type);
+    cg_metadata_release(r->metadata);
+    r->dataset.metadata = r->metadata = cg_metadata_new(scalar ? 0 : whole->axes, r->job->error);
+    if (!r->first)
+        cg_job_describe(r->job, whole, scalar, type);
 }
 
 static void reserve(cg_result *r) {
     const cg_job *job = r->job;
-    const int64_t least = cg_output_least_bytes(&r->dataset, 1);
-    const int64_t plain = cg_box_size(&r->dataset.whole) * cg_size_of(r->dataset.type);
+    int64_t least = 0, plain = 0;
+    for (const cg_result *each = r; each; each = each->next) {
+        least += cg_output_least_bytes(&each->dataset, 1);
+        plain += cg_box_size(&each->dataset.whole) * cg_size_of(each->dataset.type);
+    }
     if (job->options.dry_run)
         cg_wrote(r->name.path, cg_lack_of_room(r->name.path, least + HEADER_BYTES), job->error);
     else
@@ -56,9 +100,13 @@ bool cg_result_reserve(cg_result *r) {
 }
 
 void cg_result_like_inputs(cg_result *r) {
-    for (int a = 0; a < r->dataset.whole.axes; a++)
-        for (int i = 0; i < r->job->input_count && !r->dataset.dimensions[a].dataset; i++)
-            r->dataset.dimensions[a] = cg_array_dimension(r->job->inputs[i], a);
+    for (int i = 0; i < r->job->input_count; i++)
+        if (cg_box_same_shape(&r->job->inputs[i]->whole, &r->dataset.whole))
+            cg_metadata_take(r->metadata, cg_array_metadata(r->job->inputs[i]), NULL);
+}
+
+void cg_result_inherit(cg_result *r, const cgdist_array *from, cg_likeness likeness) {
+    cg_metadata_inherit(r->metadata, cg_array_metadata(from), likeness);
 }
 
 void cg_result_attribute(cg_result *r, cg_attribute attribute) {
@@ -68,17 +116,43 @@ void cg_result_attribute(cg_result *r, cg_attribute attribute) {
     r->dataset.attributes = r->attributes;
 }
 
-static void open_file(cg_result *r) {
+/* The newest line comes first, as with NCO and CDO. It has no date, so that the same command gives the same file. */
+static void add_history(cg_metadata *m, const char *command) {
+    const char *before = cg_attribute_text(&m->globals, "history");
+    const bool more = before && *before;
+    const char *history = cg_store_print(&m->store, "%s%s%s", command, more ? "\n" : "", more ? before : "");
+    cg_set_attribute(&m->store, &m->globals, (cg_attribute){"history", history});
+}
+
+static void complete(cg_result *r) {
     const cg_job *job = r->job;
-    assert(r->dataset.name && "the output was allowed");
-    cg_result_attribute(r, (cg_attribute){"units", .text = r->units});
+    const char *command = job->options.command ? job->options.command : job->what;
+    assert(r->dataset.name && r->metadata && "the result was allowed and described");
     cg_result_attribute(r, (cg_attribute){"cgdist_order", .text = job->column_major ? "column" : NULL});
     cg_result_attribute(r, (cg_attribute){"cgdist_version", .text = CGDIST_VERSION});
-    cg_result_attribute(
-        r, (cg_attribute){"cgdist_command", .text = job->options.command ? job->options.command : job->what});
+    cg_result_attribute(r, (cg_attribute){"cgdist_command", .text = command});
+    add_history(r->metadata, command);
+    if (r->first && r->dataset.tile_size == 0) {
+        assert(cg_box_same_shape(&r->dataset.whole, &r->first->dataset.whole));
+        r->dataset.tile_size = r->first->dataset.tile_size;
+        memcpy(r->dataset.chunk, r->first->dataset.chunk, sizeof r->dataset.chunk);
+    }
+}
+
+static void open_file(cg_result *r) {
+    const cg_job *job = r->job;
+    bool wanted = false;
+    r->datasets = cg_calloc(job->error, count_of(r), sizeof *r->datasets);
+    for (cg_result *each = r; r->datasets && each; each = each->next) {
+        complete(each);
+        r->datasets[each->index] = each->dataset;
+        wanted |= each->caller != NULL;
+    }
     cg_temporary_discard(&r->reservation);
-    r->output = cg_output_begin(job->team, r->name.path, job->options.overwrite, &r->dataset, 1, job->device->threads);
-    if (r->output && r->caller && !cg_output_is_shared(r->output))
+    if (cg_agree(job->team))
+        r->output = cg_output_begin(job->team, r->name.path, job->options.overwrite, r->datasets, count_of(r),
+                                    job->device->threads);
+    if (r->output && wanted && !cg_output_is_shared(r->output))
         cg_fail(job->error,
                 "not all ranks can see %s, so it cannot be handed back as an array; ask for the file or for the array",
                 r->name.path);
@@ -88,28 +162,28 @@ static void open_memory(cg_result *r, const cg_partition *partition) {
     cg_memory_array view = cg_memory_view(r->job->context, &r->dataset.whole, r->dataset.type, partition, NULL, false);
     view.array.scalar = r->dataset.scalar;
     view.array.column_major = r->job->column_major;
-    view.array.units = r->units;
+    view.array.metadata = r->metadata;
     r->array = cg_array_in_new_buffer(&view);
 }
 
 bool cg_result_open(cg_result *r, const cg_partition *partition) {
     cg_job *job = r->job;
-    assert(!r->output && !r->array);
+    assert(!r->first && !r->output && !r->array);
     if (!cg_agree(job->team) || job->options.dry_run)
         return false;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
     if (job->options.output)
         open_file(r);
-    else
-        open_memory(r, partition);
+    for (cg_result *each = r; each && !job->options.output; each = each->next)
+        open_memory(each, partition);
     cg_job_phase(job, before);
     return cg_agree(job->team);
 }
 
 void cg_result_put(cg_result *r, const cg_box *tile, const void *data) {
     const cg_phase before = cg_job_phase(r->job, CG_WRITE);
-    if (r->output)
-        cg_output_put(r->output, 0, tile, data);
+    if (first_of(r)->output)
+        cg_output_put(first_of(r)->output, r->index, tile, data);
     else if (cg_ok(r->job->error))
         cg_memory_store(r->array, tile, data);
     cg_job_phase(r->job, before);
@@ -117,25 +191,27 @@ void cg_result_put(cg_result *r, const cg_box *tile, const void *data) {
 
 void cg_result_wait(cg_result *r) {
     const cg_phase before = cg_job_phase(r->job, CG_WRITE);
-    if (r->output)
-        cg_output_wait(r->output);
+    if (first_of(r)->output)
+        cg_output_wait(first_of(r)->output);
     cg_job_phase(r->job, before);
 }
 
 /* Only rank 0 need be able to see the file, so the others get a stand-in of the same shape. */
-static cgdist_array *read_back(const cg_result *r) {
+static cgdist_array *read_back(const cg_result *r, const char *path) {
     const cg_job *job = r->job;
     if (job->team->rank == 0)
-        return cg_array_of_dataset(job->context,
-                                   cg_dataset_open_in(cg_output_path(r->output), r->name.dataset, true, job->error));
+        return cg_array_of_dataset(job->context, cg_dataset_open_in(path, r->name.dataset, true, job->error));
     const cg_generated zeros = cg_generated_array(job->context, &r->dataset.whole, r->dataset.type, CGDIST_ZEROS, 0);
     return cg_array_new(&zeros.array, sizeof zeros);
 }
 
 const cgdist_array *cg_result_finish(cg_result *r) {
     const cg_phase before = cg_job_phase(r->job, CG_WRITE);
-    if (r->output && cg_output_finish(r->output))
-        r->array = read_back(r);
+    cg_result *first = first_of(r);
+    if (first->output && !first->finished && cg_output_finish(first->output))
+        for (cg_result *each = first; each; each = each->next)
+            each->array = read_back(each, cg_output_path(first->output));
+    first->finished = true;
     cg_job_phase(r->job, before);
     return cg_agree(r->job->team) ? r->array : NULL;
 }
@@ -144,11 +220,15 @@ const cgdist_array *cg_result_finish(cg_result *r) {
 static void commit(cg_result *r) {
     cg_job *job = r->job;
     cg_job_phase(job, CG_WRITE);
-    cgdist_free(r->array);
-    r->array = NULL;
-    if (cg_output_commit(r->output) && r->caller)
-        r->array =
-            cg_array_of_dataset(job->context, cg_dataset_open_in(r->name.path, r->name.dataset, false, job->error));
+    for (cg_result *each = r; each; each = each->next) {
+        cgdist_free(each->array);
+        each->array = NULL;
+    }
+    const bool committed = cg_output_commit(r->output);
+    for (cg_result *each = r; committed && each; each = each->next)
+        if (each->caller)
+            each->array = cg_array_of_dataset(job->context,
+                                              cg_dataset_open_in(r->name.path, each->name.dataset, false, job->error));
     if (cg_output_unsynced(r->output))
         cg_say(job->context, CGDIST_WARNING, "%s is written, but may not outlast a crash: syncing its folder gave %s",
                r->name.path, strerror(cg_output_unsynced(r->output)));
@@ -165,10 +245,18 @@ cgdist_status cg_result_end(cg_result *r) {
     cg_job_release(job); /* before the commit, since the device may yet report a failure */
     if (r->output)
         commit(r);
-    if (cg_agree(job->team) && r->caller)
-        *r->caller = r->array;
-    else
-        cgdist_free(r->array);
-    r->array = NULL;
+    const bool well = cg_agree(job->team);
+    free(r->datasets);
+    for (cg_result *each = r, *next; each; each = next) {
+        next = each->next;
+        if (well && each->caller)
+            *each->caller = each->array;
+        else
+            cgdist_free(each->array);
+        cg_metadata_release(each->metadata);
+        if (each != r)
+            free(each);
+    }
+    *r = (cg_result){.job = job};
     return cg_job_conclude(job);
 }

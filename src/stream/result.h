@@ -13,13 +13,19 @@
 enum { CG_MOST_ATTRIBUTES = 16 };
 
 /* It must stay in its place once it is in use. */
-typedef struct {
+typedef struct cg_result {
     cg_job *job;
     cgdist_array **caller; /* where the array goes in the end, or NULL */
     cg_name name;
     cg_output_dataset dataset; /* describes a result in memory too */
     cg_attribute attributes[CG_MOST_ATTRIBUTES];
-    const char *units; /* borrowed; or NULL */
+    cg_metadata *metadata;          /* for the driver to fill, between describe and open; NULL after a failure */
+    const char *label;              /* the name that the driver gives its dataset, or NULL */
+    struct cg_result *first, *next; /* of those that share an output; `first` is NULL in the first */
+    int index;
+    /* Only in the first. */
+    cg_output_dataset *datasets;
+    bool finished;
     cg_temporary reservation;
     cg_output *output;
     cgdist_array *array;
@@ -28,20 +34,32 @@ typedef struct {
 /* Sets *caller to NULL. The job need not have begun. */
 cg_result cg_result_of(cg_job *job, cgdist_array **caller);
 
+/* Names a dataset of the result, before that is allowed; the name is borrowed. The first call gives the result itself.
+ * Each later one gives another in the same output, whose array goes to its own `caller`, or NULL after a failure. An
+ * output such as FILE:/NAME renames a lone dataset, and is the group of several.
+ *
+ * Each dataset is described, put and finished by itself, and all puts come before any finish. All else is done once,
+ * to the first. One that has no plan of its own shares the first's shape and plan. */
+cg_result *cg_result_dataset(cg_result *first, const char *name, cgdist_array **caller);
+
 /* Refuses, before any work, a result that has nowhere to go or an output that may not be written. */
 bool cg_result_allowed(cg_result *result);
 
-/* Notes shape and type, for the report too. */
+/* Notes shape and type, the first's for the report too, and starts the metadata. */
 void cg_result_describe(cg_result *result, const cg_box *whole, bool scalar, cgdist_dtype type);
 
 /* Collective. For work that comes before the opening, once the result is allowed and described: fails if the file has
  * no room, and holds that room until then. */
 bool cg_result_reserve(cg_result *result);
 
-/* Gives each axis the dimension of the same axis of the first input that has one. */
+/* Takes the coordinates of the job's inputs that have the result's shape, of which the first wins. */
 void cg_result_like_inputs(cg_result *result);
 
-/* Passes over an attribute with no value. The value is borrowed until the result is opened. */
+/* cg_metadata_inherit from an array. */
+void cg_result_inherit(cg_result *result, const cgdist_array *from, cg_likeness likeness);
+
+/* One of cgdist's own, such as `iterations`. Passes over an attribute with no value. The value is borrowed until the
+ * result is opened. */
 void cg_result_attribute(cg_result *result, cg_attribute attribute);
 
 /* Gives false after a failure and in a dry run. */

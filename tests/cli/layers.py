@@ -12,9 +12,10 @@ from pathlib import Path
 BELOW = {
     "src/base": [],
     "src/check": ["src/base"],  # no more, so that the serial check shares no fault with the real path
+    "src/metadata": ["src/base"],
     "kernels": ["src/base"],
     "mpi": ["kernels"],
-    "io": ["mpi"],
+    "io": ["mpi", "src/metadata"],
     "io/read": ["io"],
     "io/write": ["io/read"],
     "src/runtime": ["io/write"],

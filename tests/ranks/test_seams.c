@@ -5,6 +5,7 @@
 #include "array/memory.h"
 #include "array/source.h"
 #include "io/hdf/objects.h"
+#include "io/read/companions.h"
 #include "io/read/formats.h"
 #include "io/read/hdf5/reader.h"
 #include "stream/result.h"
@@ -200,7 +201,7 @@ static bool write_two(const cgdist_array *like, int compress, bool last_rank_fai
                                  .tile_size = CELLS_IN_ALL,
                                  .late_attributes = &(cg_attribute){"late", .integers = &late},
                                  .late_count = 1,
-                                 .dimensions = {cg_array_dimension(like, 0), cg_array_dimension(like, 1)}};
+                                 .metadata = cg_array_metadata(like)};
     cg_output_dataset datasets[] = {u, u};
     datasets[1].name = "/v";
     datasets[1].type = CGDIST_F32;
@@ -223,14 +224,12 @@ static bool write_two(const cgdist_array *like, int compress, bool last_rank_fai
 
 static bool has_its_attribute_and_the_scale_x(const char *name) {
     cg_dataset *d = cg_dataset_open(name, false, &context->error);
-    cg_hdf_scope s = {0};
+    const cg_metadata *m = d ? cg_read_metadata(d, &context->error) : &cg_no_metadata;
     long double late = 0;
-    char scale[16] = "";
-    const bool found = d && cg_dataset_numbers(d, "late", &late, 1) &&
-                       H5Iget_name(cg_scale_of(&s, cg_hdf5_handle(d), 1), scale, sizeof scale) > 0;
-    cg_hdf_release(&s);
+    const bool found = d && cg_dataset_numbers(d, "late", &late, 1) && cg_axis_named(m, "x") == 1;
+    cg_metadata_release(m);
     cg_dataset_close(d, &context->error);
-    return found && late == 42 && strcmp(scale, "/x") == 0;
+    return found && late == 42;
 }
 
 TEST(two_datasets_appear_together_or_not_at_all) {

@@ -4,6 +4,7 @@
 #include "io/read/hdf5/open_file.h"
 #include "io/read/hdf5/storage.h"
 #include "io/read/hdf5/values.h"
+#include "io/read/hdf5/variables.h"
 #include "io/read/hdf5/walk.h"
 
 #include <stdlib.h>
@@ -154,13 +155,15 @@ static bool list(cg_name *name, bool raw, cg_dataset_visitor *visit, void *user,
     return cg_hdf_conclude(&s, name->path, "close it", error);
 }
 
-const cg_file_format cg_hdf5_format = {
-    .open = open_named, .list = list, .read = cg_hdf5_read, .numbers = read_numbers, .close = close_handles};
+const cg_file_format cg_hdf5_format = {.open = open_named,
+                                       .list = list,
+                                       .read = cg_hdf5_read,
+                                       .numbers = read_numbers,
+                                       .close = close_handles,
+                                       .variable = cg_hdf5_variable,
+                                       .values = cg_hdf5_values,
+                                       .globals = cg_hdf5_globals};
 
 bool cg_is_hdf5(const char *path) {
     return cg_hdf_prepare() && H5Fis_hdf5(path) > 0;
-}
-
-hid_t cg_hdf5_handle(const cg_dataset *d) {
-    return d && d->format == &cg_hdf5_format ? cg_handles_of(d)->dataset : -1;
 }

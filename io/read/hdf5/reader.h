@@ -9,7 +9,4 @@ extern const cg_file_format cg_hdf5_format;
 
 bool cg_is_hdf5(const char *path);
 
-/* The handle, which the dataset keeps; negative for NULL and for a dataset of another format. */
-hid_t cg_hdf5_handle(const cg_dataset *dataset);
-
 #endif

@@ -13,7 +13,7 @@ typedef struct {
     int capacity, depth, links;
     char path[PATH_MAX];
     void *seen;        /* a tree of the objects that were met */
-    void *bounds;      /* and of those that a CF bounds attribute names */
+    void *companions;  /* and of those that CF's attributes name as coordinates, bounds or mappings */
     cg_listing others; /* soft and external links, which are followed last so that a dataset goes by its own name */
     int others_capacity;
     bool following;
@@ -50,15 +50,18 @@ static void add_entry(walk *w, cg_listing *listing, int *capacity, cg_entry entr
         listing->entries[listing->count++] = entry;
 }
 
-/* Notes the dataset that an attribute such as `bounds` names, which lies in the same group. */
-static void note_bounds(walk *w, cg_hdf_scope *scope, hid_t group, hid_t dataset, const char *attribute) {
-    char name[512];
-    cg_hdf_scope lookup = {0};
-    cg_object_id id;
-    if (cg_read_text(scope, dataset, attribute, name, sizeof name) && *name &&
-        cg_identify(&lookup, cg_hdf_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id))
-        remember(w, &w->bounds, &id);
-    cg_hdf_release(&lookup); /* a name that leads nowhere is harmless */
+/* Notes the datasets that an attribute such as `bounds` names, which lie in the same group or are given by a path. */
+static void note_companions(walk *w, cg_hdf_scope *scope, hid_t group, hid_t dataset, const char *attribute) {
+    char names[PATH_MAX], *rest = names;
+    cg_read_text(scope, dataset, attribute, names, sizeof names);
+    for (const char *name; (name = strtok_r(rest, " \t\n,:", &rest));) {
+        cg_hdf_scope lookup = {0};
+        cg_object_id id, own;
+        if (cg_identify(&lookup, cg_hdf_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id) &&
+            cg_identify(&lookup, dataset, &own) && compare_ids(&id, &own) != 0)
+            remember(w, &w->companions, &id);
+        cg_hdf_release(&lookup); /* a name that leads nowhere is harmless */
+    }
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user);
@@ -75,8 +78,10 @@ static void visit_object(walk *w, hid_t group, const char *name) {
         char class[32];
         entry.coordinate =
             cg_read_text(&s, object, "CLASS", class, sizeof class) && strcmp(class, "DIMENSION_SCALE") == 0;
-        note_bounds(w, &s, group, object, "bounds");
-        note_bounds(w, &s, group, object, "climatology");
+        entry.dimension = entry.coordinate && cg_is_bare_dimension(&s, object);
+        static const char *const naming[] = {"bounds", "climatology", "coordinates", "grid_mapping"};
+        for (int i = 0; i < CG_COUNT(naming); i++)
+            note_companions(w, &s, group, object, naming[i]);
     }
     if (entry.broken || type == H5I_DATASET)
         add_entry(w, w->listing, &w->capacity, entry);
@@ -124,9 +129,9 @@ bool cg_walk(hid_t file, const char *path, cg_listing *listing, cg_error *error)
         cg_hdf_check(&s, H5Oclose(kept[--kept_count]));
     free(kept);
     for (int i = 0; i < listing->count; i++)
-        listing->entries[i].coordinate |= tfind(&listing->entries[i].id, &w.bounds, compare_ids) != NULL;
+        listing->entries[i].coordinate |= tfind(&listing->entries[i].id, &w.companions, compare_ids) != NULL;
     tdestroy(w.seen, free);
-    tdestroy(w.bounds, free);
+    tdestroy(w.companions, free);
     cg_listing_free(&w.others);
     return cg_hdf_conclude(&s, path, "list its contents", error);
 }

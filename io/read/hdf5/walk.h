@@ -9,6 +9,7 @@ typedef struct {
     char *path;
     cg_object_id id;
     bool broken, coordinate, alias; /* an alias is a second name for a dataset */
+    bool dimension;                 /* only netCDF's stand-in for a dimension, with no values */
 } cg_entry;
 
 typedef struct {

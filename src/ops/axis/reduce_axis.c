@@ -142,15 +142,25 @@ static void finish_tile(reduction *r, const cg_box *results) {
 }
 
 static void describe(reduction *r) {
+    static const char *const methods[] = {"sum", "minimum", "maximum", "mean", "count", "standard_deviation", "norm2"};
     int64_t lengths[CGDIST_MAX_AXES];
+    cg_axis_use uses[CGDIST_MAX_AXES];
+    const cgdist_reduction op = r->of.op;
     const int axes = r->of.a->whole.axes - 1;
     for (int a = 0; a < axes; a++) {
         lengths[a] = r->of.a->whole.count[a + (a >= r->of.axis)];
-        r->result->dataset.dimensions[a] = cg_array_dimension(r->of.a, a + (a >= r->of.axis));
+        uses[a + (a >= r->of.axis)] = (cg_axis_use){a};
     }
+    uses[r->of.axis] = (cg_axis_use){CG_AXIS_GONE};
     const cg_box whole = cg_box_of(axes, lengths);
-    cg_result_describe(r->result, &whole, axes == 0, cg_reduced_type(r->of.op, r->of.type));
-    r->result->units = r->of.op == CGDIST_COUNT ? NULL : r->of.a->units;
+    cg_result_describe(r->result, &whole, axes == 0, cg_reduced_type(op, r->of.type));
+    const cg_metadata *from = cg_array_metadata(r->of.a);
+    cg_metadata_take(r->result->metadata, from, uses);
+    cg_metadata_inherit(r->result->metadata, from,
+                        op == CGDIST_COUNT                                          ? CG_SAME_CELLS
+                        : op == CGDIST_MIN || op == CGDIST_MAX || op == CGDIST_MEAN ? CG_SAME_QUANTITY
+                                                                                    : CG_SAME_INTERVAL);
+    cg_add_cell_method(r->result->metadata, from, UINT64_C(1) << r->of.axis, methods[op]);
 }
 
 /* Tiles follow the input's layout, so that it is read once and in order. A quarter of the memory is for the serial

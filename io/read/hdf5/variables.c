@@ -1,0 +1,92 @@
+#include "io/read/hdf5/variables.h"
+#include "io/hdf/types.h"
+
+static const char *path_in_file(cg_hdf_scope *s, hid_t object, cg_store *store) {
+    char path[PATH_MAX] = "";
+    cg_hdf_check(s, H5Iget_name(object, path, sizeof path));
+    return *path == '/' ? cg_store_print(store, "%s", path) : NULL;
+}
+
+static bool is_unlimited(cg_hdf_scope *s, hid_t dataset, int axis) {
+    hsize_t most[CGDIST_MAX_AXES] = {0};
+    cg_hdf_check(s, H5Sget_simple_extent_dims(cg_hdf_hold(s, H5Dget_space(dataset)), NULL, most));
+    return most[axis] == H5S_UNLIMITED;
+}
+
+/* The names that netCDF and cgdist make up for axes that have none say nothing, and must not be matched. */
+static bool is_made_up(cg_hdf_scope *s, hid_t scale, const char *name) {
+    return cg_is_among(name, cg_has_attribute(s, scale, "_Netcdf4Dimid") ? "phony_dim_*" : "phony_dim_* dim_*");
+}
+
+static cg_stored_dimension dimension_of(cg_hdf_scope *scope, hid_t dataset, int axis, cg_store *store) {
+    cg_hdf_scope s = {0};
+    cg_stored_dimension d = {.unlimited = is_unlimited(&s, dataset, axis)};
+    hid_t scale = axis == 0 && H5DSis_scale(dataset) > 0 ? dataset : cg_scale_of(&s, dataset, axis);
+    char label[256] = "";
+    if (scale >= 0 && (d.path = path_in_file(&s, scale, store))) {
+        d.has_variable = !cg_is_bare_dimension(&s, scale);
+        d.name = d.has_variable || !is_made_up(&s, scale, cg_base_name(d.path)) ? cg_base_name(d.path) : NULL;
+    } else if (cg_has_attribute(&s, dataset, "DIMENSION_LABELS") &&
+               H5DSget_label(dataset, (unsigned)axis, label, sizeof label) > 0) {
+        d.name = cg_store_print(store, "%s", label);
+    }
+    cg_hdf_pass_on(&s, scope);
+    return d;
+}
+
+/* Values that lie in other files have not been checked, so such a variable is not plain. */
+static void describe(cg_hdf_scope *s, hid_t dataset, cg_store *store, cg_stored *found) {
+    cg_variable *v = &found->variable;
+    hid_t space = cg_hdf_hold(s, H5Dget_space(dataset)), creation = cg_hdf_hold(s, H5Dget_create_plist(dataset));
+    hsize_t stored[CGDIST_MAX_AXES];
+    int64_t lengths[CGDIST_MAX_AXES] = {0};
+    char text[PATH_MAX];
+    v->axes = (int)cg_max(0, cg_hdf_check(s, H5Sget_simple_extent_dims(space, stored, NULL)));
+    for (int a = 0; a < v->axes; a++) {
+        lengths[a] = (int64_t)stored[a];
+        found->dimension[a] = dimension_of(s, dataset, a, store);
+    }
+    v->whole = cg_box_of(v->axes, lengths);
+    found->plain = cg_value_type_of(s, cg_hdf_hold(s, H5Dget_type(dataset)), &v->type) &&
+                   cg_hdf_check(s, H5Sget_simple_extent_type(space)) != H5S_NULL && cg_shape_valid(v->axes, lengths) &&
+                   cg_hdf_check(s, H5Pget_layout(creation)) != H5D_VIRTUAL &&
+                   cg_hdf_check(s, H5Pget_external_count(creation)) == 0;
+    v->attributes = cg_read_attributes(s, dataset, store);
+    if (H5DSis_scale(dataset) > 0 && cg_read_text(s, dataset, "NAME", text, sizeof text) && *text)
+        v->label = cg_store_print(store, "%s", text);
+    cg_path_of(s, dataset, text);
+    found->file = cg_store_print(store, "%s", text);
+}
+
+bool cg_hdf5_variable(const cg_dataset *d, const char *path, cg_store *store, cg_stored *found) {
+    cg_hdf_scope s = {0};
+    hid_t dataset = cg_handles_of(d)->dataset;
+    if (path) {
+        dataset = H5Dopen2(dataset, path, H5P_DEFAULT);
+        if (dataset < 0 || cg_is_bare_dimension(&s, cg_hdf_hold(&s, dataset)))
+            return cg_hdf_conclude(&s, d->name, "read its coordinates", store->error) && false;
+    }
+    *found = (cg_stored){.path = path ? cg_store_print(store, "%s", path) : path_in_file(&s, dataset, store)};
+    found->path = found->path ? found->path : "/";
+    found->variable.name = cg_base_name(found->path);
+    describe(&s, dataset, store, found);
+    return cg_hdf_conclude(&s, d->name, "read its coordinates", store->error);
+}
+
+void cg_hdf5_values(const cg_dataset *d, const cg_stored *stored, cg_store *store, void *out) {
+    const cg_variable *v = &stored->variable;
+    cg_hdf_scope s = {0};
+    hid_t dataset = cg_hdf_hold(&s, H5Dopen2(cg_handles_of(d)->dataset, stored->path, H5P_DEFAULT));
+    if (cg_hdf_check(&s, H5Dread(dataset, cg_hdf_type(&s, v->type), H5S_ALL, H5S_ALL, H5P_DEFAULT, out)) >= 0 &&
+        v->type.form == CG_STRINGS)
+        cg_adopt_strings(&s, store, (char **)out, cg_box_size(&v->whole));
+    cg_hdf_conclude(&s, d->name, "read its coordinates", store->error);
+}
+
+cg_attributes cg_hdf5_globals(const cg_dataset *d, cg_store *store) {
+    cg_hdf_scope s = {0};
+    const cg_attributes globals =
+        cg_read_attributes(&s, cg_hdf_hold(&s, H5Gopen2(cg_handles_of(d)->file, "/", H5P_DEFAULT)), store);
+    cg_hdf_conclude(&s, d->name, "read the file's attributes", store->error);
+    return globals;
+}
