@@ -29,6 +29,31 @@ bool cg_hdf_prepare(void) {
     return registered;
 }
 
+/* Before 1.14.4, links and virtual sources take their locking from the library's default list, not from their parent.
+ */
+static bool do_without_locks(hid_t access) {
+#if !H5_VERSION_GE(1, 14, 4)
+    if (H5Pset_file_locking(H5P_FILE_ACCESS_DEFAULT, false, true) < 0)
+        return false;
+#endif
+    return H5Pset_file_locking(access, false, true) >= 0;
+}
+
+hid_t cg_hdf_open_to_read(cg_hdf_scope *s, const char *path) {
+    cg_hdf_check(s, cg_hdf_prepare() ? 0 : -1);
+    hid_t access = cg_hdf_hold(s, H5Pcreate(H5P_FILE_ACCESS));
+    cg_hdf_check(s, H5Pset_fapl_sec2(access));
+#if H5_VERSION_GE(1, 14, 4)
+    /* Or it takes a type that leaves most of its bits unused, as n-bit data does, for a sign of damage. */
+    cg_hdf_check(s, H5Pset_relax_file_integrity_checks(access, H5F_RFIC_UNUSUAL_NUM_UNUSED_NUMERIC_BITS));
+#endif
+    hid_t file = cg_hdf_check(s, H5Fopen(path, H5F_ACC_RDONLY, access));
+    if (file >= 0 || !strstr(s->why, "lock") || strstr(s->why, "errno = 11,") || !do_without_locks(access))
+        return file;
+    s->failed = false;
+    return cg_hdf_check(s, H5Fopen(path, H5F_ACC_RDONLY, access));
+}
+
 void cg_io_start(void) {
     (void)H5dont_atexit(); /* fails only if it was called before */
 }

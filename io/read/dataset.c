@@ -7,8 +7,11 @@
 #include <stdlib.h>
 
 static void free_dataset(cg_dataset *d) {
-    cg_free_workspaces(d);
+    cg_empty_workspaces(d);
+    free(d->workspaces);
     free(d->state);
+    for (int i = 0; i < d->file_count; i++)
+        free(d->files[i].path);
     free(d->files);
     free(d->units);
     free(d->name);
@@ -32,6 +35,40 @@ cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const
         return d;
     free_dataset(d);
     return NULL;
+}
+
+bool cg_dataset_add_file(cg_dataset *d, const char *path, const struct stat *status, cg_error *error) {
+    for (int i = d->file_count - 1; i >= 0; i--)
+        if (cg_same_file(d->files[i].id, (cg_file_id){status->st_dev, status->st_ino}))
+            return true;
+    cg_file *more = realloc(d->files, (size_t)(d->file_count + 1) * sizeof *more);
+    if (!more)
+        return cg_fail(error, "out of host memory");
+    d->files = more;
+    more[d->file_count] = (cg_file){.held = d->file_count == 0, .reader = d};
+    cg_stamp_file(&more[d->file_count++], path, status);
+    return true;
+}
+
+bool cg_dataset_rename(cg_dataset *d, const char *path, cg_error *error) {
+    char *name = NULL;
+    if (asprintf(&name, "%s%s", path, d->name + strlen(d->path)) < 0)
+        return cg_fail(error, "out of host memory");
+    free(d->name);
+    free(d->path);
+    d->name = name;
+    d->path = cg_strdup(error, path);
+    return d->path;
+}
+
+void cg_dataset_restamp(cg_dataset *d) {
+    struct stat status;
+    if (stat(d->path, &status) == 0 && cg_same_file(d->files[0].id, (cg_file_id){status.st_dev, status.st_ino}))
+        cg_stamp_file(&d->files[0], d->path, &status);
+}
+
+void cg_dataset_rest(cg_dataset *d) {
+    cg_empty_workspaces(d);
 }
 
 bool cg_check_shape(const cg_dataset *d, cg_error *error) {

@@ -30,9 +30,13 @@ typedef struct cg_file_format {
 } cg_file_format;
 
 /* A dataset with its path and name, and zeros for the rest and for a state of `state_size` bytes; or NULL. `dataset`
- * is empty where the format has no names. The format must add the file to `files`, or an output could replace it. */
+ * is empty where the format has no names. */
 cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const char *dataset, size_t state_size,
                            cg_error *error);
+
+/* The format must add every file that it reads, or an output could replace it and a change would go unseen. The first
+ * is the dataset's own, which stays open. */
+bool cg_dataset_add_file(cg_dataset *dataset, const char *path, const struct stat *status, cg_error *error);
 
 /* Refuse a shape that is empty or beyond the limit, and a huge one in files of few bytes, which would never be read to
  * its end. */

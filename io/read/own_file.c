@@ -1,4 +1,5 @@
 #include "io/read/own_file.h"
+#include "io/read/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,11 +13,7 @@ bool cg_own_file_open(cg_own_file *file, cg_dataset *d, cg_error *error) {
     if (!file->is_open || fstat(file->descriptor, &status) != 0)
         return cg_fail(error, "cannot open %s: %s", d->path, strerror(errno));
     file->size = status.st_size;
-    assert(!d->files);
-    if (!(d->files = cg_calloc(error, 1, sizeof *d->files)))
-        return false;
-    d->files[d->file_count++] = (cg_file_id){status.st_dev, status.st_ino};
-    return true;
+    return cg_dataset_add_file(d, d->path, &status, error);
 }
 
 void cg_own_file_close(cg_own_file *file, const cg_dataset *d, cg_error *error) {

@@ -1,29 +1,10 @@
 #include "io/read/pieces.h"
+#include "io/read/spill.h"
 
 #include <omp.h>
 #include <stdlib.h>
 
 #define CHUNK_MEMORY (256 * CG_MIB) /* for the chunks that threads work on, unless one is larger */
-
-void *cg_room(cg_reading *r, int which, int64_t bytes) {
-    cg_workspace *space = r->space;
-    space->holds_chunk = false;
-    if (bytes > space->capacity[which]) {
-        free(space->buffer[which]);
-        space->buffer[which] = cg_calloc(&r->error, bytes, 1);
-        space->capacity[which] = space->buffer[which] ? bytes : 0;
-    }
-    return space->buffer[which];
-}
-
-bool cg_holds_chunk(const cg_reading *r, const cg_box *chunk) {
-    return r->space->holds_chunk && memcmp(r->space->chunk_start, chunk->start, sizeof chunk->start) == 0;
-}
-
-void cg_keep_chunk(cg_reading *r, const cg_box *chunk) {
-    r->space->holds_chunk = true;
-    memcpy(r->space->chunk_start, chunk->start, sizeof chunk->start);
-}
 
 cg_tiling cg_pieces_of(const cg_dataset *d, const cg_box *box, int64_t elements) {
     int64_t tile[CGDIST_MAX_AXES];
@@ -42,21 +23,25 @@ static bool add_workspaces(cg_dataset *d, int count, cg_error *error) {
     return true;
 }
 
-void cg_free_workspaces(cg_dataset *d) {
+void cg_empty_workspaces(cg_dataset *d) {
     for (int w = 0; w < d->workspace_count; w++) {
         free(d->workspaces[w].buffer[0]);
         free(d->workspaces[w].buffer[1]);
+        d->workspaces[w] = (cg_workspace){.decoder = d->workspaces[w].decoder};
     }
-    free(d->workspaces);
+    cg_spill_free(d->spill);
+    d->spill = NULL;
 }
 
-bool cg_read_pieces(cg_dataset *d, const cg_tiling *pieces, void (*read_piece)(cg_reading *, const cg_box *),
-                    cgdist_dtype type, void *out, int threads, cg_error *error) {
+bool cg_read_pieces(cg_dataset *d, const cg_tiling *pieces, cg_piece_reader *read_piece, cgdist_dtype type, void *out,
+                    int threads, cg_error *error) {
     const cg_box *box = &pieces->region, chunk = cg_box_of(box->axes, d->chunk);
     const int64_t chunk_bytes = cg_max(1, cg_box_size(&chunk) * cg_kind_size(d->decoding.kind));
     threads = (int)cg_clamp(CHUNK_MEMORY / (2 * chunk_bytes), 1, cg_min(threads, pieces->count));
     if (threads > d->workspace_count && !add_workspaces(d, threads, error))
         return false;
+    if (!d->spill)
+        d->spill = cg_spill_new(d);
     cg_misfit misfit = CG_NO_MISFIT;
 #pragma omp parallel num_threads(threads)
     {
@@ -64,7 +49,9 @@ bool cg_read_pieces(cg_dataset *d, const cg_tiling *pieces, void (*read_piece)(c
 #pragma omp for schedule(dynamic)
         for (int64_t i = 0; i < pieces->count; i++) {
             const cg_box piece = cg_tile_at(pieces, i);
-            if (cg_ok(&r.error))
+            if (cg_ok(&r.error) && d->spill)
+                cg_spill_read(d->spill, &r, &piece, read_piece);
+            else if (cg_ok(&r.error))
                 read_piece(&r, &piece);
         }
 #pragma omp critical(cg_read_result)

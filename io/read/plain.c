@@ -37,9 +37,8 @@ void cg_read_plain(cg_reading *r, const cg_plain_values *values, const cg_box *p
             if (problem)
                 cg_fail(&r->error, "%s: cannot read it: %s", r->dataset->name,
                         problem == ENODATA ? "the file has been truncated" : strerror(problem));
-            for (int64_t l = 0; !problem && !in_place && l < lines; l++)
-                cg_decode(&decoding, buffer + l * stride, runs.length, r->type, r->out, to + l * runs.stride[1],
-                          &r->misfit);
+            if (!problem && !in_place)
+                cg_decode_lines(&decoding, buffer, &runs, lines, r->type, r->out, to, &r->misfit);
         }
     }
 }

@@ -2,7 +2,7 @@
 #ifndef CG_PLAIN_H
 #define CG_PLAIN_H
 
-#include "io/read/pieces.h"
+#include "io/read/reading.h"
 
 /* A run of bytes in another file. */
 typedef struct {

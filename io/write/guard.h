@@ -19,10 +19,6 @@ bool cg_may_write(const cg_target *target, const char *input, cg_error *error);
 /* Follows links, and gives false where there is no file. */
 bool cg_identify_file(const char *path, cg_file_id *id);
 
-static inline bool cg_same_file(cg_file_id a, cg_file_id b) {
-    return a.device == b.device && a.inode == b.inode;
-}
-
 /* Whether two names lead to the same file, which need not exist yet. */
 bool cg_same_place(const char *a, const char *b);
 

@@ -9,7 +9,7 @@
 #include "runtime/owner.h"
 
 /* Hears of one file, and of the name of the input that comes from it or through it. */
-typedef void cg_file_visitor(void *user, cg_file_id file, const char *input);
+typedef void cg_file_visitor(void *user, const cg_file *file, const char *input);
 
 /* What a source does. Each entry is described at the cg_array_ function of its name. */
 typedef struct {
@@ -70,7 +70,7 @@ double cg_array_decode_cost(const cgdist_array *array);
  * are first wanted. After a failure, which may be on one rank alone, nothing is known; it is never NULL. */
 const cg_metadata *cg_array_metadata(const cgdist_array *array);
 
-/* Names every file that the values depend on. */
+/* Names every file that the values depend on. Their records last as long as the array. */
 void cg_array_visit_files(const cgdist_array *array, cg_file_visitor *visit, void *user);
 
 /* Another reference for cgdist_free, as an array that is built on this one needs. Not for arrays on the stack. */

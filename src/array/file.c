@@ -23,7 +23,7 @@ static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type
 static void visit_files(const cgdist_array *a, cg_file_visitor *visit, void *user) {
     const cg_dataset *d = dataset_of(a);
     for (int i = 0; i < d->file_count; i++)
-        visit(user, d->files[i], d->name);
+        visit(user, &d->files[i], d->name);
 }
 
 static const int64_t *chunk(const cgdist_array *a) {
@@ -94,6 +94,7 @@ static void look_for_default_fill(cgdist_context *c, cg_dataset *d) {
             found |= isnan(values[i]);
     }
     free(values);
+    cg_dataset_rest(d);
     if (!cg_combined(&c->team, CG_MOST, found))
         d->decoding = plain;
 }

@@ -103,16 +103,31 @@ void cg_runs_group(const cg_runs *runs, int64_t group, int64_t offset[2]) {
         offset[f] = cg_box_offset(runs->frame[f], index);
 }
 
+static inline void copy_lines(char *to, int64_t to_stride, const char *from, int64_t from_stride, size_t bytes,
+                              int64_t lines) {
+    for (int64_t line = 0; line < lines; line++)
+        memcpy(to + line * to_stride, from + line * from_stride, bytes);
+}
+
+/* A column's lines are single elements, which a constant size turns from calls into moves. */
+void cg_copy_lines(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t bytes, int64_t lines) {
+    if (bytes == 4)
+        copy_lines(to, to_stride, from, from_stride, 4, lines);
+    else if (bytes == 8)
+        copy_lines(to, to_stride, from, from_stride, 8, lines);
+    else
+        copy_lines(to, to_stride, from, from_stride, (size_t)bytes, lines);
+}
+
 void cg_box_copy(const cg_box *region, void *to, const cg_box *to_frame, const void *from, const cg_box *from_frame,
                  int64_t element_size) {
     cg_runs runs = cg_runs_of(region, to_frame, from_frame);
     for (int64_t group = 0; group < runs.groups; group++) {
         int64_t at[2];
         cg_runs_group(&runs, group, at);
-        for (int64_t line = 0; line < runs.lines; line++)
-            memcpy((char *)to + (at[0] + line * runs.stride[0]) * element_size,
-                   (const char *)from + (at[1] + line * runs.stride[1]) * element_size,
-                   (size_t)(runs.length * element_size));
+        cg_copy_lines((char *)to + at[0] * element_size, runs.stride[0] * element_size,
+                      (const char *)from + at[1] * element_size, runs.stride[1] * element_size,
+                      runs.length * element_size, runs.lines);
     }
 }
 

@@ -40,6 +40,7 @@ typedef struct {
 
 cg_runs cg_runs_of(const cg_box *region, const cg_box *frame0, const cg_box *frame1);
 void cg_runs_group(const cg_runs *runs, int64_t group, int64_t offset[2]);
+void cg_copy_lines(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t bytes, int64_t lines);
 void cg_box_copy(const cg_box *region, void *to, const cg_box *to_frame, const void *from, const cg_box *from_frame,
                  int64_t element_size);
 

@@ -196,15 +196,42 @@ void cg_decode(const cg_decoding *d, const void *stored, int64_t count, cgdist_d
     }
 }
 
+enum { SHORT_LINE = 16 }; /* such lines are decoded together */
+
+void cg_decode_lines(const cg_decoding *d, const void *stored, const cg_runs *runs, int64_t lines, cgdist_dtype type,
+                     void *out, int64_t at, cg_misfit *misfit) {
+    const int64_t size = cg_kind_size(d->kind), out_size = cg_size_of(type), length = runs->length;
+    const int64_t stride = runs->stride[0] * size, out_stride = runs->stride[1] * out_size;
+    if (cg_decoding_is_copy(d, type)) {
+        cg_copy_lines((char *)out + at * size, out_stride, stored, stride, length * size, lines);
+        return;
+    }
+    for (int64_t l = 0; length > SHORT_LINE && l < lines; l++)
+        cg_decode(d, (const char *)stored + l * stride, length, type, out, at + l * runs->stride[1], misfit);
+    for (int64_t l = 0; length <= SHORT_LINE && l < lines; l += BLOCK / length) {
+        const int64_t count = cg_min(BLOCK / length, lines - l), first = at + l * runs->stride[1];
+        long double gathered[BLOCK];
+        uint64_t decoded[BLOCK];
+        cg_misfit found = CG_NO_MISFIT;
+        cg_copy_lines(gathered, length * size, (const char *)stored + l * stride, stride, length * size, count);
+        cg_decode(d, gathered, count * length, type, decoded, 0, &found);
+        if (found.at >= 0) {
+            found.at = first + found.at / length * runs->stride[1] + found.at % length;
+            cg_keep_first_misfit(misfit, found);
+            return;
+        }
+        cg_copy_lines((char *)out + first * out_size, out_stride, decoded, length * out_size, length * out_size, count);
+    }
+}
+
 void cg_decode_box(const cg_decoding *decoding, const cg_box *region, const void *stored, const cg_box *stored_frame,
                    cgdist_dtype type, void *out, const cg_box *out_frame, cg_misfit *misfit) {
-    cg_runs runs = cg_runs_of(region, stored_frame, out_frame);
+    const cg_runs runs = cg_runs_of(region, stored_frame, out_frame);
     for (int64_t group = 0; group < runs.groups; group++) {
         int64_t at[2];
         cg_runs_group(&runs, group, at);
-        for (int64_t line = 0; line < runs.lines; line++)
-            cg_decode(decoding, (const char *)stored + (at[0] + line * runs.stride[0]) * cg_kind_size(decoding->kind),
-                      runs.length, type, out, at[1] + line * runs.stride[1], misfit);
+        cg_decode_lines(decoding, (const char *)stored + at[0] * cg_kind_size(decoding->kind), &runs, runs.lines, type,
+                        out, at[1], misfit);
     }
 }
 

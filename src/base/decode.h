@@ -67,6 +67,10 @@ typedef struct {
 void cg_decode(const cg_decoding *decoding, const void *stored, int64_t count, cgdist_dtype type, void *out, int64_t at,
                cg_misfit *misfit);
 
+/* The same for some lines of `runs`, whose first frame is the stored one. */
+void cg_decode_lines(const cg_decoding *decoding, const void *stored, const cg_runs *runs, int64_t lines,
+                     cgdist_dtype type, void *out, int64_t at, cg_misfit *misfit);
+
 /* The same for a region of two buffers that are laid out as their frames. */
 void cg_decode_box(const cg_decoding *decoding, const cg_box *region, const void *stored, const cg_box *stored_frame,
                    cgdist_dtype type, void *out, const cg_box *out_frame, cg_misfit *misfit);

@@ -96,7 +96,7 @@ static void run(arithmetic *op) {
     const cg_plan plan = cg_stream_plan(job, &streamer);
     if (!cg_result_open(op->result, &plan.partition) || !cg_stream_run(job, &streamer, &plan))
         return;
-    const int64_t window = cg_min(count, cg_window_size(job, 4 * size));
+    const int64_t window = cg_min(count, plan.tile_size);
     for (int i = 0; i < 2; i++)
         op->operands[i] = cg_verify_buffer(job, window * size);
     cg_verify(job, &(cg_verification){.actual = cg_result_finish(op->result),

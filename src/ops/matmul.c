@@ -11,6 +11,7 @@
 
 #define PANEL_BYTES (64 * CG_MIB)
 #define BLOCK_BYTES CG_GIB
+enum { ENOUGH_DEPTH = 4096 };
 
 typedef struct {
     const cgdist_array *array;
@@ -38,7 +39,8 @@ static int64_t pitch_of(const product *p, int64_t length) {
     return cg_round_up(length, CG_ROW_ALIGN / p->size);
 }
 
-static void rearrange(const product *p, bool transposed, int64_t rows, int64_t columns, void *to, int64_t pitch) {
+static void rearrange(const product *p, const void *stored, bool transposed, int64_t rows, int64_t columns, void *to,
+                      int64_t pitch) {
     enum { SQUARE = 32 };
     const int64_t row_step = transposed ? 1 : columns, column_step = transposed ? rows : 1;
 #pragma omp parallel for collapse(2) num_threads(p->job->device->threads) if (rows * columns > 65536)
@@ -48,24 +50,34 @@ static void rearrange(const product *p, bool transposed, int64_t rows, int64_t c
                 for (int64_t j = j0, at = i * row_step + j0 * column_step; j < cg_min(j0 + SQUARE, columns);
                      j++, at += column_step)
                     if (cg_is_float(p->type))
-                        cg_set_real(to, p->type, i * pitch + j, cg_get_real(p->stored, p->type, at));
+                        cg_set_real(to, p->type, i * pitch + j, cg_get_real(stored, p->type, at));
                     else
-                        cg_set_integer(to, p->type, i * pitch + j, cg_get_integer(p->stored, p->read_type, at));
+                        cg_set_integer(to, p->type, i * pitch + j, cg_get_integer(stored, p->read_type, at));
 }
 
 static cg_box stored_box(const factor *f, int64_t row, int64_t rows, int64_t column, int64_t columns) {
     return f->transposed ? cg_box_2d(column, columns, row, rows) : cg_box_2d(row, rows, column, columns);
 }
 
-/* Collective. Reads part of a factor as the kernels want it. */
-static void read_panel(const product *p, const factor *f, int64_t row, int64_t rows, int64_t column, int64_t columns,
-                       void *to) {
-    const cg_box box = stored_box(f, row, rows, column, columns);
+typedef struct {
+    const cgdist_array *array;
+    cg_box box;
+    const void *values; /* as they are stored */
+} panel_read;
+
+/* Collective. Reads part of a factor as the kernels want it. In AᵀA on one rank, the last read has the values. */
+static void read_panel(const product *p, const factor *f, cg_box part, void *to, panel_read *last) {
+    const int64_t rows = part.count[0], columns = part.count[1];
+    const cg_box box = stored_box(f, part.start[0], rows, part.start[1], columns);
     const bool as_stored = !f->transposed && p->read_type == p->type && pitch_of(p, columns) == columns;
     cg_job_phase(p->job, CG_READ);
-    cg_array_read(f->array, &box, p->read_type, as_stored ? to : p->stored);
-    if (!as_stored && cg_ok(p->job->error))
-        rearrange(p, f->transposed, rows, columns, to, pitch_of(p, columns));
+    if (p->job->team->size > 1 || last->array != f->array || !cg_box_same_shape(&last->box, &box) ||
+        last->box.start[0] != box.start[0] || last->box.start[1] != box.start[1]) {
+        cg_array_read(f->array, &box, p->read_type, as_stored ? to : p->stored);
+        *last = (panel_read){f->array, box, as_stored ? to : p->stored};
+    }
+    if (last->values != to && cg_ok(p->job->error))
+        rearrange(p, last->values, f->transposed, rows, columns, to, pitch_of(p, columns));
     cg_job_phase(p->job, CG_OTHER);
 }
 
@@ -81,9 +93,11 @@ static void multiply_block(product *p, int64_t row, int64_t rows, int64_t column
             cg_stream_await(job, slot);
         if (i >= panels)
             continue;
-        read_panel(p, &p->b, first, job->team->rank == root ? depth : 0, column, columns, p->b_panel[slot].host);
+        panel_read last = {NULL};
+        read_panel(p, &p->b, cg_box_2d(first, job->team->rank == root ? depth : 0, column, columns),
+                   p->b_panel[slot].host, &last);
         cg_broadcast_to_devices(job, CG_SIDE, p->b_panel[slot], root, depth * pitch_of(p, columns) * p->size, rows > 0);
-        read_panel(p, &p->a, row, rows, first, depth, p->a_panel[slot].host);
+        read_panel(p, &p->a, cg_box_2d(row, rows, first, depth), p->a_panel[slot].host, &last);
         if (rows == 0)
             continue;
         cg_copy(job->device, CG_SIDE, p->a_panel[slot].device, p->a_panel[slot].host,
@@ -130,6 +144,16 @@ static int64_t bytes_needed(const product *p) {
            p->out_rows * p->columns * (2 * p->size + cg_result_bytes(p->result));
 }
 
+/* A CPU gains nothing from deep panels, so there they grow only to follow the chunks. */
+static int64_t best_depth(const product *p, int64_t widest) {
+    const int64_t *a = cg_array_chunk(p->a.array), *b = cg_array_chunk(p->b.array);
+    const int64_t chunk = cg_min(cg_max(a ? a[!p->a.transposed] : 0, b ? b[p->b.transposed] : 0), p->k);
+    const int64_t deepest = cg_max(PANEL_BYTES / p->size / widest / 32 * 32, 256);
+    const int64_t enough = cg_max(cg_tile_bytes(p->job) / p->size / widest / 32 * 32, ENOUGH_DEPTH);
+    const int64_t depth = p->job->context->gpu ? deepest : cg_min(deepest, enough);
+    return chunk == 0 || chunk > deepest || depth >= p->k ? depth : cg_max(depth / chunk, 1) * chunk;
+}
+
 /* Starts from the largest sizes that pay, and halves the one that costs most until all fits. */
 static bool plan(product *p) {
     cg_job *job = p->job;
@@ -138,7 +162,7 @@ static bool plan(product *p) {
     p->columns = cg_min(p->n, longest);
     for (int64_t most_depth = cg_min(p->k, longest);;) {
         const int64_t widest = cg_max(p->rows, p->columns);
-        p->depth = cg_min(most_depth, cg_max(PANEL_BYTES / p->size / widest / 32 * 32, 256));
+        p->depth = cg_min(most_depth, best_depth(p, widest));
         p->out_rows = cg_clamp(cg_tile_bytes(job) / p->size / p->columns, 1, p->rows);
         const bool sensible =
             p->rows * p->columns * p->size <= 2 * BLOCK_BYTES && panel_size(p) * p->size <= 2 * PANEL_BYTES;

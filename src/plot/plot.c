@@ -146,7 +146,7 @@ cgdist_status cgdist_plot(const cgdist_array *a, const cgdist_plot_options *plot
         choose_plane(&p) && picture_allowed(&job)) {
         cg_job_describe(&job, &a->whole, false, a->type);
         job.report->device = "cpu";
-        if ((p.map.values = average(&p)))
+        if ((p.map.values = average(&p)) && cg_job_inputs_held(&job))
             draw(&p);
     }
     return cg_job_end(&job);

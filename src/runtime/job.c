@@ -8,6 +8,7 @@ bool cg_job_begin(cg_job *job, const char *what, cgdist_context *c, const cgdist
                     .report = &c->report,
                     .what = what,
                     .scratch = {c->pool},
+                    .watch = {&c->team},
                     .timers = cg_timers_start()};
     assert(c->usable);
     cg_pool_reset_peaks(c->pool);
@@ -54,7 +55,13 @@ void cg_job_describe(cg_job *job, const cg_box *whole, bool scalar, cgdist_dtype
     memcpy(job->report->shape, whole->count, sizeof whole->count);
 }
 
+bool cg_job_inputs_held(cg_job *job) {
+    job->inputs_held = true;
+    return cg_watch_unchanged(&job->watch);
+}
+
 cgdist_status cg_job_conclude(cg_job *job) {
+    cg_watch_end(&job->watch);
     assert(!job->scratch.newest);
     job->report->check_passed &= cg_ok(job->error);
     cg_timers_report(&job->timers, job->context, cg_ok(job->error) && !job->options.dry_run);
@@ -66,6 +73,8 @@ cgdist_status cg_job_conclude(cg_job *job) {
 cgdist_status cg_job_end(cg_job *job) {
     cg_job_phase(job, CG_OTHER);
     cg_job_release(job);
+    if (!job->inputs_held)
+        cg_job_inputs_held(job);
     cg_agree(job->team);
     return cg_job_conclude(job);
 }

@@ -7,6 +7,7 @@
 #include "runtime/options.h"
 #include "runtime/owner.h"
 #include "runtime/timers.h"
+#include "runtime/watch.h"
 
 /* What some rank has asked for, weakest first. */
 enum { CG_GO_ON, CG_SAVE, CG_SAVE_AND_STOP, CG_STOP };
@@ -26,6 +27,8 @@ typedef struct {
     bool can_checkpoint;
     int request;
     cg_error outcome; /* a status that is no failure, such as CGDIST_NOT_CONVERGED */
+    cg_watch watch;   /* over the inputs' files */
+    bool inputs_held; /* their values are all in memory */
     /* Kept by stream/inputs.h. */
     const cgdist_array *inputs[CG_MOST_INPUTS];
     int input_count;
@@ -34,6 +37,10 @@ typedef struct {
 
 /* Collective. cg_job_end, or cg_result_end where there is a result, must follow whatever this gives. */
 bool cg_job_begin(cg_job *job, const char *what, cgdist_context *context, const cgdist_options *options);
+
+/* Collective. Fails if an input has changed while it was read. The end of a job does that too, unless this has been
+ * called: a driver that has loaded all its inputs says so here, and later changes then cost it only its check. */
+bool cg_job_inputs_held(cg_job *job);
 
 /* Collective. Frees the scratch, agrees on the status and concludes. */
 cgdist_status cg_job_end(cg_job *job);

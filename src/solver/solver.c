@@ -18,7 +18,8 @@ bool cg_solver_create(cg_solver *solver, const cg_description *d) {
     *solver = (cg_solver){{job, d, {job, d->op, d->type}}, .method = method, .mark = cg_job_mark(job)};
     solver->self = cg_job_host(job, (int64_t)method->size);
     cg_system *sys = &solver->system;
-    if (!cg_system_allocate(sys, method, solver->self) || !cg_system_load(sys) || !cg_system_anchor(sys))
+    if (!cg_system_allocate(sys, method, solver->self) || !cg_system_load(sys) || !cg_job_inputs_held(job) ||
+        !cg_system_anchor(sys))
         return false;
     if (method->create)
         method->create(solver->self, sys);

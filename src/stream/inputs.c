@@ -5,6 +5,7 @@ bool cg_job_add_input(cg_job *job, const cgdist_array *input, bool may_be_number
         return cg_ok(job->error);
     assert(job->input_count < CG_MOST_INPUTS);
     job->inputs[job->input_count++] = input;
+    cg_array_visit_files(input, cg_watch_add, &job->watch);
     if (input->context != job->context)
         return cg_fail(job->error, "%s: the arrays belong to different contexts", job->what);
     if (cg_array_number(input) && !may_be_number)
@@ -45,9 +46,9 @@ typedef struct {
     const char *input; /* the first that depends on it */
 } search;
 
-static void note_match(void *user, cg_file_id file, const char *input) {
+static void note_match(void *user, const cg_file *file, const char *input) {
     search *s = user;
-    if (!s->input && cg_same_file(file, s->file))
+    if (!s->input && cg_same_file(file->id, s->file))
         s->input = input;
 }
 

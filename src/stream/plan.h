@@ -24,6 +24,12 @@ cg_plan cg_plan_with(cg_job *job, cg_result *result, const cg_box *whole, const 
  * `bytes` over all of the driver's buffers. Fills in the report's plan. */
 cg_plan cg_plan_stream(cg_job *job, cg_result *result, const cg_box *whole, int64_t bytes);
 
+/* The shape that holds a chunk of each input that has the shape of `whole`. */
+cg_box cg_input_grain(const cg_job *job, const cg_box *whole);
+
+/* That grain, or a wider one where tiles of `budget` elements would have lines too short for a contiguous file. */
+cg_box cg_grain_for_file(const cg_box *grain, const cg_box *whole, int64_t budget);
+
 /* What the writer's own buffers take for one element of a tile. */
 int64_t cg_result_bytes(const cg_result *result);
 

@@ -216,24 +216,30 @@ const cgdist_array *cg_result_finish(cg_result *r) {
     return cg_agree(r->job->team) ? r->array : NULL;
 }
 
-/* The array that was read back gives way to one under the file's own name. */
+/* The array that was read back gives way to one for the caller. That is opened first, so that nothing can fail once the
+ * file is in place. */
 static void commit(cg_result *r) {
     cg_job *job = r->job;
     cg_job_phase(job, CG_WRITE);
+    const bool whole = cg_agree(job->team);
     for (cg_result *each = r; each; each = each->next) {
         cgdist_free(each->array);
-        each->array = NULL;
+        if (whole && each->caller && cg_ok(job->error))
+            each->written = cg_dataset_open_in(cg_output_path(r->output), each->name.dataset, false, job->error);
+        if (each->written)
+            cg_dataset_rename(each->written, r->name.path, job->error);
+        each->array = cg_array_of_dataset(job->context, each->written);
     }
-    const bool committed = cg_output_commit(r->output);
-    for (cg_result *each = r; committed && each; each = each->next)
-        if (each->caller)
-            each->array = cg_array_of_dataset(job->context,
-                                              cg_dataset_open_in(r->name.path, each->name.dataset, false, job->error));
+    cg_output_commit(r->output);
     if (cg_output_unsynced(r->output))
         cg_say(job->context, CGDIST_WARNING, "%s is written, but may not outlast a crash: syncing its folder gave %s",
                r->name.path, strerror(cg_output_unsynced(r->output)));
     cg_output_close(r->output);
     r->output = NULL;
+    const bool committed = cg_agree(job->team); /* and all ranks have let go of the temporary name */
+    for (const cg_result *each = r; committed && each; each = each->next)
+        if (each->written)
+            cg_dataset_restamp(each->written);
 }
 
 cgdist_status cg_result_end(cg_result *r) {
@@ -243,6 +249,8 @@ cgdist_status cg_result_end(cg_result *r) {
     if (r->output)
         cg_output_wait(r->output);
     cg_job_release(job); /* before the commit, since the device may yet report a failure */
+    if (!job->inputs_held)
+        cg_job_inputs_held(job);
     if (r->output)
         commit(r);
     const bool well = cg_agree(job->team);

@@ -29,6 +29,7 @@ typedef struct cg_result {
     cg_temporary reservation;
     cg_output *output;
     cgdist_array *array;
+    cg_dataset *written; /* behind the array, once that is the caller's and in a file */
 } cg_result;
 
 /* Sets *caller to NULL. The job need not have begun. */

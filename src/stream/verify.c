@@ -1,13 +1,20 @@
 #include "stream/verify.h"
 #include "check/serial.h"
+#include "stream/plan.h"
 
 #define FULL_CHECK_OPERATIONS 1e9
-enum { EXTRA_SAMPLES = 2 };
+enum { EXTRA_SAMPLES = 2, MANY_CHUNKS = 100 };
 
 cgdist_check cg_choose_check(cg_job *job, double operations) {
     cgdist_check mode = job->options.check;
     for (int i = 0; i < job->input_count; i++)
         operations += cg_array_decode_cost(job->inputs[i]);
+    if (job->inputs_held && mode != CGDIST_CHECK_OFF && cg_watch_changed(&job->watch)) {
+        cg_say(
+            job->context, CGDIST_WARNING,
+            "an input has changed since it was loaded; the result is that of the earlier version, and is not checked");
+        mode = CGDIST_CHECK_OFF;
+    }
     if (mode == CGDIST_CHECK_AUTO)
         mode = operations <= FULL_CHECK_OPERATIONS ? CGDIST_CHECK_FULL : CGDIST_CHECK_SAMPLE;
     job->report->check_passed = mode != CGDIST_CHECK_OFF && !job->options.dry_run;
@@ -28,28 +35,41 @@ void cg_check_failed(cg_job *job, const char *format, ...) {
     va_start(args, format);
     cg_vformat(finding, sizeof finding, format, args);
     va_end(args);
-    cg_fail_as(
-        job->error, CGDIST_CHECK_FAILED,
-        "the serial check of %s on %s failed: %s. No result is kept; unless an input changed during the run, suspect "
-        "the hardware or a fault in cgdist",
-        job->what, job->inputs[0]->name, finding);
+    cg_fail_as(job->error, CGDIST_CHECK_FAILED,
+               "the serial check of %s on %s failed: %s. No result is kept; suspect the hardware or a fault in cgdist",
+               job->what, job->inputs[0]->name, finding);
 }
 
-/* Rows row - 1 and row, or a part of each. The first sample starts at the first element and the last ends at the last.
- */
-static cg_box sample_at(const cg_verification *v, int64_t row) {
+/* A sample keeps within one block, which is a chunk where the inputs are compressed, and else the whole array. */
+static cg_box sample_block(const cg_job *job, const cg_box *whole) {
+    for (int i = 0; i < job->input_count; i++) {
+        const int64_t *chunk = cg_array_chunk(job->inputs[i]);
+        if (chunk && chunk[0] && cg_array_decode_cost(job->inputs[i]) > 0 &&
+            cg_box_same_shape(&job->inputs[i]->whole, whole))
+            return cg_input_grain(job, whole);
+    }
+    return *whole;
+}
+
+/* Rows row - 1 and row, or a part of each. The first sample starts at the first element and the last ends at the last;
+ * these two take a second row only from the same block. */
+static cg_box sample_at(const cg_verification *v, const cg_box *block, int64_t row) {
     const cg_box *whole = &v->actual->whole;
     const int split = cg_split_axis(whole);
-    cg_box one_row = *whole, sample = *whole;
+    const int64_t rows = whole->count[split];
+    const cg_tiling blocks = cg_tiling_of(whole, block->count);
+    const int64_t any = (int64_t)(cg_mix((uint64_t)row) % (uint64_t)blocks.count);
+    const cg_box area = cg_tile_at(&blocks, row == 0 ? 0 : row == rows ? blocks.count - 1 : any);
+    cg_box one_row = area, sample = area;
     one_row.count[split] = 1;
     cg_tile_shape(&one_row, v->sample_grain, v->sample_size, sample.count);
     for (int a = split + 1; a < whole->axes; a++) {
-        const int64_t room = whole->count[a] - sample.count[a];
+        const int64_t room = area.count[a] - sample.count[a];
         const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)(room + 1));
-        sample.start[a] = row == 0 ? 0 : row == whole->count[split] ? room : anywhere;
+        sample.start[a] += row == 0 ? 0 : row == rows ? room : anywhere;
     }
-    sample.count[split] = cg_min(2, whole->count[split]);
-    sample.start[split] = cg_clamp(row - 1, 0, whole->count[split] - sample.count[split]);
+    sample.count[split] = cg_min(2, row == 0 || row == rows ? area.count[split] : rows);
+    sample.start[split] = cg_clamp(row - 1, 0, rows - sample.count[split]);
     return sample;
 }
 
@@ -64,10 +84,14 @@ static bool compare_region(cg_job *job, const cg_verification *v, const cg_box *
     const cgdist_dtype type = v->actual->type;
     const int split = cg_split_axis(&v->actual->whole);
     int64_t tile[CGDIST_MAX_AXES];
-    cg_tile_shape(region, NULL, v->window_size, tile);
+    cg_box grain = cg_input_grain(job, &v->actual->whole);
+    if (job->options.output && !job->options.compress)
+        grain = cg_grain_for_file(&grain, &v->actual->whole, v->window_size);
+    cg_tile_shape(region, grain.count, v->window_size, tile);
     for (int a = 0; a < region->axes; a++)
         tile[a] = tile[a] == region->count[a] ? v->actual->whole.count[a] : tile[a];
-    const cg_tiling windows = cg_tiling_of(region, tile);
+    cg_tiling windows = cg_tiling_of(region, tile);
+    windows.first_axis_fastest = grain.count[0] > tile[0];
     const bool full = job->report->check == CGDIST_CHECK_FULL;
     for (int64_t w = 0; w < windows.count && cg_job_step(job, full ? (double)w / (double)windows.count : -1); w++) {
         const cg_box window = cg_tile_at(&windows, w);
@@ -101,11 +125,14 @@ void cg_verify(cg_job *job, const cg_verification *v) {
     if (job->report->check == CGDIST_CHECK_FULL)
         compare_region(job, v, whole, expected, actual);
     const int ranks = v->partition->ranks;
+    const cg_box block = sample_block(job, whole);
+    const int64_t blocks = cg_tiling_of(whole, block.count).count;
+    const int extra = blocks == 1 || blocks >= MANY_CHUNKS ? EXTRA_SAMPLES : 0;
     int64_t last = -1;
-    for (int s = 0; job->report->check == CGDIST_CHECK_SAMPLE && s <= ranks + EXTRA_SAMPLES; s++) {
+    for (int s = 0; job->report->check == CGDIST_CHECK_SAMPLE && s <= ranks + extra; s++) {
         const int64_t row = s <= ranks ? cg_first_row(v->partition, s)
                                        : (int64_t)(cg_mix((uint64_t)(s - ranks)) % (uint64_t)v->partition->rows);
-        const cg_box sample = sample_at(v, row);
+        const cg_box sample = sample_at(v, &block, row);
         if (row != last && !compare_region(job, v, &sample, expected, actual))
             break;
         last = row;

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from support import (
@@ -20,6 +21,7 @@ from support import (
     random,
     refused,
     result,
+    run,
     save,
     snapshot,
 )
@@ -86,6 +88,87 @@ def test_a_file_system_without_hard_links():
     assert load("o.h5").tolist() == [2, 3]
     status, log = interrupted("add a.h5 1 -o p.h5", lambda: Path("p.h5").write_text("mine"), shim=NO_LINKS)
     assert status == 2 and "appeared" in log and Path("p.h5").read_text() == "mine"
+
+
+def virtual(name, source, shape):
+    layout = h5py.VirtualLayout(shape, "f8")
+    layout[:] = h5py.VirtualSource(source, "a", shape)
+    with h5py.File(name, "w") as file:
+        file.create_virtual_dataset("a", layout)
+    return name
+
+
+def test_a_file_system_without_locks():
+    save("source.h5", [1.0, 2.0])
+    with h5py.File("link.h5", "w") as file:
+        file["a"] = h5py.ExternalLink("source.h5", "a")
+    env = preloading("#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }")
+    for name in ("source.h5", "link.h5", virtual("virtual.h5", "source.h5", (2,))):
+        call("add", name, 1, "-o", "o.h5", "-O", env=env)
+        assert load("o.h5").tolist() == [2, 3]
+
+
+def rewrite(name, keep_time=False):
+    """Changes a value in the middle, in place, as rsync --inplace does."""
+    before = Path(name).stat()
+    with Path(name).open("r+b") as file:
+        file.seek(before.st_size // 2 // 8 * 8)
+        file.write(np.float64(7).tobytes())
+    if keep_time:
+        os.utime(name, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+AT_SECOND_TILE = {"function": "pread", "when": "c >= 8000", "nth": 2}
+
+
+@pytest.mark.parametrize(
+    ("words", "changed"),
+    [
+        ("reduce a.h5 --check off", "a.h5"),
+        ("reduce a.npy --check full", "a.npy"),
+        ("reduce a.h5 --axis 0 --op sum -o o", "a.h5"),
+        ("add a.npy virtual.h5 --check sample -o o", "a.h5"),
+        ("add external.h5 1 -o o", "raw"),
+        ("matmul a.h5 a.npy -o o", "a.npy"),
+        ("diff a.h5 a.npy", "a.npy"),
+        ("plot a.h5 -o o", "a.h5"),
+        ("jacobi a.h5 --rhs a.npy --iters 1 -o o --memory 1G", "a.npy"),
+    ],
+)
+def test_an_input_that_changes_while_it_is_read(words, changed):
+    a = np.ones((200, 200))
+    np.save("a.npy", a)
+    virtual("virtual.h5", save("a.h5", a), a.shape)
+    save("external.h5", a, external=[("raw", 0, a.nbytes)])
+    words += "" if "--memory" in words else " --memory 200K"
+    status, log = interrupted(words, lambda: rewrite(changed, keep_time="matmul" in words), **AT_SECOND_TILE)
+    assert status == 2 and f"{changed} has changed" in log and not Path("o").exists()
+
+
+@pytest.mark.parametrize("meanwhile", ["rm a.h5", "mv b.h5 a.h5", "ln a.h5 c.h5", "chmod 400 a.h5"])
+def test_an_open_input_may_lose_or_gain_a_name(meanwhile):
+    a = random((200, 200))
+    save("a.h5", a), save("b.h5", -a)
+    assert interrupted("add a.h5 1 -o o.h5 --memory 200K", lambda: execute(meanwhile.split()), **AT_SECOND_TILE)[0] == 0
+    assert_same(load("o.h5"), a + 1)
+
+
+def test_a_solver_keeps_its_result_if_an_input_changes_after_loading():
+    words = ["jacobi", save("u.h5", random((30, 30))), "--iters", "200"]
+    expected = result(*words)
+    saving = " ".join([*words, "--checkpoint c.h5 --checkpoint-every 0 -o o.h5"])
+    status, log = interrupted(saving, lambda: rewrite("u.h5"))
+    assert status == 0 and "is not checked" in log
+    assert_same(load("o.h5"), expected)
+
+
+def test_reduced_precision_in_an_older_format():
+    """HDF5 1.14.4 and later take a type with so many unused bits for damage, unless they are told not to."""
+    narrow = h5py.h5t.STD_I32LE.copy()
+    narrow.set_precision(5)
+    with h5py.File("a.h5", "w") as file:
+        h5py.Dataset(h5py.h5d.create(file.id, b"a", narrow, h5py.h5s.create_simple((3,))))[:] = [-3, 1, 9]
+    assert run("reduce", "a.h5")["sum"] == 7
 
 
 def test_a_folder_that_cannot_be_synced_keeps_the_output():

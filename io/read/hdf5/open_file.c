@@ -63,15 +63,7 @@ static void explain(const char *path, const char *why, cg_error *error) {
 
 hid_t cg_open_file(const char *path, cg_error *error) {
     cg_hdf_scope s = {0};
-    cg_hdf_check(&s, cg_hdf_prepare() ? 0 : -1);
-    hid_t access = cg_hdf_hold(&s, H5Pcreate(H5P_FILE_ACCESS));
-    cg_hdf_check(&s, H5Pset_fapl_sec2(access));
-    hid_t file = cg_hdf_check(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
-    if (file < 0 && strstr(s.why, "lock") && !strstr(s.why, "errno = 11,") &&
-        H5Pset_file_locking(access, false, true) >= 0) {
-        s.failed = false; /* a file system without locks */
-        file = cg_hdf_check(&s, H5Fopen(path, H5F_ACC_RDONLY, access));
-    }
+    hid_t file = cg_hdf_open_to_read(&s, path);
     if (cg_hdf_release(&s))
         return file;
     cg_hdf_hold(&s, file);

@@ -18,20 +18,11 @@ typedef struct {
 } survey;
 
 static bool note_file(survey *v, const char *path, int64_t *size) {
-    cg_dataset *d = v->dataset;
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
     *size = status.st_size;
-    for (int i = d->file_count - 1; i >= 0; i--)
-        if (d->files[i].device == status.st_dev && d->files[i].inode == status.st_ino)
-            return true;
-    cg_file_id *more = realloc(d->files, (size_t)(d->file_count + 1) * sizeof *more);
-    if (!more)
-        return cg_fail(v->error, "out of host memory");
-    d->files = more;
-    more[d->file_count++] = (cg_file_id){status.st_dev, status.st_ino};
-    return true;
+    return cg_dataset_add_file(v->dataset, path, &status, v->error);
 }
 
 /* PREFIX/NAME, where a leading ${ORIGIN} is the folder of the HDF5 file. */
@@ -274,6 +265,7 @@ bool cg_check_storage(cg_dataset *d, cg_error *error) {
         cg_fail(error, "%s: its chunks are empty or larger than the limit of 4 GiB", d->name);
     /* A large chunk without filters is best read in parts, which HDF5 does. */
     h->own_chunks &= h->standard && (h->filter_count > 0 || chunk_bytes <= 8 * CG_MIB);
+    d->whole_chunks = h->own_chunks || h->filter_count > 0;
     if (cg_ok(error) && v.sources > 0)
         check_even_sources(d, &s, error);
     else if (cg_ok(error) && h->filter_count > 0 && !h->own_chunks)

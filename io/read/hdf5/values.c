@@ -1,5 +1,6 @@
 #include "io/read/hdf5/values.h"
 #include "io/codec.h"
+#include "io/read/pieces.h"
 
 enum { CHUNKS_PER_CALL = 512 }; /* H5Dread spends kilobytes on each chunk that it touches */
 

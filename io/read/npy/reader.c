@@ -4,6 +4,7 @@
 #include "io/files.h"
 #include "io/read/npy/header.h"
 #include "io/read/own_file.h"
+#include "io/read/pieces.h"
 #include "io/read/plain.h"
 
 #define RUN_BYTES (4 * CG_KIB) /* a read of fewer costs about as much */

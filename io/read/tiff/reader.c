@@ -3,6 +3,7 @@
  */
 #include "io/read/tiff/reader.h"
 #include "base/text.h"
+#include "io/read/pieces.h"
 #include "io/read/plain.h"
 #include "io/read/tiff/stack.h"
 
