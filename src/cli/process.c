@@ -32,8 +32,9 @@ static char *look_up(const char *name) {
 
 /* OpenMP's idle threads spin for milliseconds by default. On a shared machine that keeps the thread that they wait for
  * off its core; some microseconds still bridge the gap between two kernels. libgomp has no call to set this, and reads
- * the environment as it loads, before setenv can take effect. So the program answers in the C library's place. */
-__attribute__((visibility("default"))) char *getenv(const char *name) {
+ * the environment as it loads, before setenv can take effect. So the program answers in the C library's place,
+ * weakly, since no file depends on that. */
+__attribute__((weak, visibility("default"))) char *getenv(const char *name) {
     static char spins[] = "1000";
     char *value = look_up(name);
     return !value && strcmp(name, "GOMP_SPINCOUNT") == 0 && !look_up("OMP_WAIT_POLICY") ? spins : value;

@@ -18,7 +18,7 @@ static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
 }
 
 /* Faces count by their order of precedence, not by the places of their flags. */
-static int64_t fingerprint_of(const cg_system *sys) {
+int64_t cg_checkpoint_fingerprint(const cg_system *sys) {
     const cg_operator *op = &sys->domain.op;
     const double whole[] = {sys->description->method,
                             sys->description->result_type,
@@ -122,10 +122,22 @@ static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg
     return (int64_t)cg_random_bits(cg_random_bits(hash, (uint64_t)counters[0]), (uint64_t)counters[1]);
 }
 
-void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
+/* Runs that were started with the same --checkpoint find each other's files only later. */
+static bool holds_something_else(const char *path, int64_t fingerprint) {
+    if (access(path, F_OK) != 0)
+        return false;
+    cg_error ignored = {0};
+    long double stored;
+    cg_dataset *d = cg_dataset_open_in(path, dataset_name, true, &ignored);
+    const bool ours = d && cg_dataset_numbers(d, "fingerprint", &stored, 1) && stored == (long double)fingerprint;
+    cg_dataset_close(d, &ignored);
+    return !ours;
+}
+
+bool cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     cg_job *job = sys->job;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
-    const int64_t format = state->format, fingerprint = fingerprint_of(sys);
+    const int64_t format = state->format, fingerprint = cg_checkpoint_fingerprint(sys);
     int64_t counters[COUNTERS];
     double scalars[SCALARS];
     for (int i = 0; i < COUNTERS; i++)
@@ -148,16 +160,27 @@ void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
                                        .attribute_count = CG_COUNT(attributes),
                                        .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
                                        .late_count = 1};
-    cg_output *output =
-        cg_output_begin(job->team, sys->description->options.checkpoint, true, &dataset, 1, job->device->threads);
-    if (output) {
+    const char *path = sys->description->options.checkpoint;
+    /* The same ranks with an error of their own, which keeps the file's failures apart from the device's. */
+    cg_error failure = {0};
+    cg_team writers = *job->team;
+    writers.error = &failure;
+    cg_output *output = cg_output_begin(&writers, path, true, &dataset, 1, job->device->threads);
+    if (output)
         checksum = move_fields(sys, state, output, NULL, counters, scalars);
-        if (cg_output_finish(output) && cg_output_commit(output))
-            cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s",
-                   (long long)counters[CG_SAVED_ITERATION], sys->description->options.checkpoint);
-    }
+    const bool sound = cg_agree(job->team), whole = sound && output && cg_output_finish(output);
+    if (whole && writers.rank == 0 && holds_something_else(path, fingerprint))
+        cg_fail(&failure, "another run has put its own file at %s", path);
+    const bool saved = whole && cg_agree_with_root(&writers) && cg_output_commit(output);
     cg_output_close(output);
+    if (saved)
+        cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s",
+               (long long)counters[CG_SAVED_ITERATION], path);
+    else if (sound)
+        cg_say(job->context, CGDIST_WARNING, "no checkpoint was saved at iteration %lld, and the run goes on: %s",
+               (long long)counters[CG_SAVED_ITERATION], failure.text);
     cg_job_phase(job, before);
+    return saved;
 }
 
 /* Reads the attributes, narrows the state to what the file holds, and says what is wrong, if anything. */
@@ -173,7 +196,7 @@ static const char *read_header(const cg_system *sys, cg_saved_state *state, cons
         !cg_dataset_numbers(d, "scalars", stored_scalars, SCALARS) ||
         !(fabsl(sum) <= INT64_MAX && fabsl(stored_counters[0]) < 0x1p62 && fabsl(stored_counters[1]) < 0x1p62))
         return "is damaged";
-    if (fingerprint != (long double)fingerprint_of(sys))
+    if (fingerprint != (long double)cg_checkpoint_fingerprint(sys))
         return "belongs to another problem: the inputs, the solver, the type, omega or the problem's flags differ";
     for (int i = 0; i < SCALARS; i++)
         scalars[i] = (double)stored_scalars[i];
@@ -241,8 +264,9 @@ bool cg_checkpoint_allowed(const cg_description *d, const char *output) {
     return cg_agree_with_root(job->team);
 }
 
-void cg_checkpoint_remove(const cg_description *d) {
-    if (d->options.checkpoint && d->job->team->rank == 0 && remove(d->options.checkpoint) != 0 && errno != ENOENT)
+void cg_checkpoint_remove(const cg_description *d, int64_t fingerprint) {
+    if (d->options.checkpoint && d->job->team->rank == 0 && !holds_something_else(d->options.checkpoint, fingerprint) &&
+        remove(d->options.checkpoint) != 0 && errno != ENOENT)
         cg_say(d->job->context, CGDIST_WARNING, "cannot remove the checkpoint %s: %s", d->options.checkpoint,
                strerror(errno));
 }

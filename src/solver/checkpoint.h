@@ -29,9 +29,13 @@ bool cg_checkpoint_allowed(const cg_description *description, const char *output
 /* Resumes from the checkpoint, if there is one. Only the free cells of u are taken, at the system's origin, and only u
  * gets its halos. This overwrites sys->spare. */
 void cg_checkpoint_load(cg_system *sys, const cg_saved_state *places);
-void cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state);
 
-/* Not collective. */
-void cg_checkpoint_remove(const cg_description *description);
+/* Gives whether it was saved. A file that cannot be written is only a warning, since the run itself is sound. */
+bool cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state);
+
+/* Neither is collective. The fingerprint tells this problem's checkpoint from another's, which is never replaced or
+ * removed. */
+int64_t cg_checkpoint_fingerprint(const cg_system *sys);
+void cg_checkpoint_remove(const cg_description *description, int64_t fingerprint);
 
 #endif

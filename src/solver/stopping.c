@@ -79,11 +79,10 @@ bool cg_stopping_step(cg_stopping *stop, double norm) {
     if (!cg_job_step(job, fraction))
         return false;
     if (job->request != CG_GO_ON) {
-        cg_checkpoint_save(stop->sys, &stop->state);
+        if (cg_checkpoint_save(stop->sys, &stop->state) && job->request == CG_SAVE_AND_STOP)
+            stop->ending = CG_BY_SIGNAL;
         stop->last_saved = cg_now();
     }
-    if (job->request == CG_SAVE_AND_STOP)
-        stop->ending = CG_BY_SIGNAL;
     job->request = CG_GO_ON;
     return stop->ending == CG_RUNNING;
 }

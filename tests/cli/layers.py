@@ -68,7 +68,7 @@ def read_symbols(root, build, sources):
                 symbol, kind = line.split()[:2]
                 if kind == "U":
                     needs.setdefault(file, set()).add(symbol)
-                elif kind not in "uVvWw":  # those are C++'s inline functions, of which each user has a copy
+                elif kind not in "uVvWw":  # weak: C++'s inline functions, and stand-ins for the C library's
                     homes[symbol] = file
     assert needs, f"{build} has no object files of {root}"
     return homes, needs

@@ -224,6 +224,39 @@ def test_a_solver_holds_the_room_for_its_output():
     assert_same(load("o.h5"), result(*words))
 
 
+@pytest.mark.parametrize(("flags", "status"), [("--iters 40 --checkpoint-every 0", 0), ("--max-iter 40", 3)])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_checkpoint_that_cannot_be_saved_costs_no_result(flags, status, ranks):
+    shim = """
+    #include <dlfcn.h>
+    #include <errno.h>
+    #include <stdio.h>
+    #include <string.h>
+    long readlink(const char *, char *, long);
+    long pwrite(int file, long b, long bytes, long d) {
+        char link[64], path[4096] = "";
+        sprintf(link, "/proc/self/fd/%d", file);
+        if (bytes > 3000 && readlink(link, path, 4095) > 0 && strstr(path, "/full/"))
+            return errno = EDQUOT, -1;
+        return ((long (*)(long, long, long, long))dlsym(RTLD_NEXT, "pwrite"))(file, b, bytes, d);
+    }
+    """
+    Path("full").mkdir()
+    words = ["jacobi", save("u.h5", random((60, 60))), *flags.split()]
+    done = call(*words, "--checkpoint", "full/c.h5", "-o", "o.h5", status=status, ranks=ranks, env=preloading(shim))
+    assert "no checkpoint was saved" in done.stderr and "quota" in done.stderr and not list(Path("full").iterdir())
+    assert_same(load("o.h5"), result(*words[:4], status=status))
+
+
+@pytest.mark.parametrize(("flags", "status"), [("--iters 40", 0), ("--max-iter 40", 3)])
+def test_the_checkpoint_of_another_problem_is_left_alone(flags, status):
+    save("a.h5", random((60, 60))), save("b.h5", random((60, 60), seed=1))
+    other = ["jacobi", "b.h5", "--checkpoint", "c.h5", "-O", "--max-iter"]
+    words = f"jacobi a.h5 {flags} --checkpoint c.h5 --checkpoint-every 0"
+    assert interrupted(words, lambda: call(*other, 5, status=3))[0] == status
+    assert run(*other, 9, status=3)["resumed_from"] == 5
+
+
 @pytest.mark.large
 def test_blas_under_a_memory_limit_ends():
     a = np.round(10 * random((300, 300)))
