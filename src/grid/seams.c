@@ -196,6 +196,7 @@ static bool combine(const cg_seams *s, cg_combine how, uint64_t *words, int widt
     const int64_t bytes = width * (int64_t)sizeof *words;
     const cg_mark mark = cg_job_mark(job);
     const int count = s->count;
+    assert(count > 0 && count <= MOST_MERGES);
     uint64_t *level[MOST_MERGES + 1] = {words}, *taken[MOST_MERGES];
     for (int i = 0; i < count; i++) {
         taken[i] = cg_job_host(job, s->merges[i].taken * bytes);
@@ -215,7 +216,7 @@ static bool combine(const cg_seams *s, cg_combine how, uint64_t *words, int widt
                 to[axis] |= m->winds[m->set_of[set]] >> axis & 1U;
         }
     }
-    for (int send = 1; count > 0 && send >= 0; send--)
+    for (int send = 1; send >= 0; send--)
         pass(s, s->parent, send, level[count], s->merges[count - 1].open * bytes);
     for (int i = count - 1; i >= 0; i--) {
         const merge *m = &s->merges[i];

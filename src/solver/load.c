@@ -74,7 +74,7 @@ static bool all_within(const double *values, int64_t count, double least) {
     double outside = 0;
 #pragma omp simd reduction(+ : outside)
     for (int64_t i = 0; i < count; i++)
-        outside += (values[i] >= least) & (values[i] <= DBL_MAX) ? 0 : 1;
+        outside += ((values[i] >= least) & (values[i] <= DBL_MAX)) ? 0 : 1;
     return outside == 0;
 }
 
