@@ -125,9 +125,9 @@ __global__ void __launch_bounds__(threads)
         run_cell<K, FORM, DIMS>(a, i, j, k);
 }
 
-// Left alone, ptxas gives a general norm so many registers that only two blocks fit on a multiprocessor.
+// Left alone, ptxas gives a sum of general residuals so many registers that only two blocks fit on a multiprocessor.
 template <class K, cg_form FORM, int DIMS>
-__global__ void __launch_bounds__(threads, (FORM == CG_GENERAL && K::traits & CG_FREE_ONLY) ? 4 : 0)
+__global__ void __launch_bounds__(threads, (FORM == CG_GENERAL && !(K::traits & (CG_POINTWISE | CG_SELDOM))) ? 4 : 0)
     sum_kernel(const __grid_constant__ typename K::Args a, unsigned lines, unsigned per_line) {
     __shared__ cg_exact block[K::totals];
     for (cg_exact &total : block)
