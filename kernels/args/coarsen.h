@@ -12,6 +12,10 @@
 #define CG_STRONG 0.1F    /* of a node's strongest link */
 #define CG_GROUNDED 0.25F /* a node is, if its links come to no more than this of its ground */
 
+/* One value cannot stand for a piece of more nodes, such as a channel that winds to and fro across the middle of the
+ * block, or lines that have just shrunk to points. There, each node keeps only its strongest link. */
+enum { CG_LARGEST_PIECE = 12 };
+
 /* A node whose conductance is a smaller part of its mass floats, as far as f32 can tell: its correction would be
  * rounding error, magnified. It is tied to ground, which also deals with regions that are not anchored. */
 #define CG_FLOATING 0x1p-44F
@@ -67,13 +71,13 @@ typedef struct {
     cg_items items;
     cg_graph graph;
     const cg_site *sites;
-    int block_bits;   /* blocks have 2^block_bits cells a side */
-    float *strongest; /* link; stays 0 for a node that is grounded, or is another rank's */
-    uint8_t *nearest; /* the bits of the smallest block that has one of the node's strong links */
-    uint32_t *sets;   /* as in shared/atomic.h */
-    uint32_t *leads;  /* 1 for the first node of each set */
+    int block_bits;          /* blocks have 2^block_bits cells a side */
+    float *strongest;        /* link; stays 0 for a node that is grounded, or is another rank's */
+    uint32_t *pieces, *sets; /* as in shared/atomic.h: what strong links join, and what becomes a coarse node */
+    uint32_t *sizes;         /* of the pieces, at their first nodes */
+    uint32_t *leads;         /* 1 for the first node of each set */
 } cg_weigh_nodes_args;
-typedef cg_weigh_nodes_args cg_find_nearest_args, cg_join_nodes_args, cg_find_leads_args;
+typedef cg_weigh_nodes_args cg_find_pieces_args, cg_size_pieces_args, cg_join_nodes_args, cg_find_leads_args;
 
 /* Gives each node its parent, and counts the members of each parent. */
 typedef struct {

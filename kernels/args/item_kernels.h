@@ -15,7 +15,7 @@
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \
     X(prolong) \
     X(split_blocks) X(number_pieces) X(link_pieces) \
-    X(weigh_nodes) X(find_nearest) X(join_nodes) X(find_leads) X(number_sets) X(list_members) X(shift_parents) \
+    X(weigh_nodes) X(find_pieces) X(size_pieces) X(join_nodes) X(find_leads) X(number_sets) X(list_members) X(shift_parents) \
     X(survey_members) X(merge_edges) X(pack_edges) X(finish_nodes) \
     X(fill_matrix) X(eliminate)
 // clang-format on

@@ -4,6 +4,7 @@
 
 #include "kernels/shared/multigrid/stencil.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
 #define CG_EACH_LANE(l) CG_UNROLL for (int l = 0; (l) < CG_QUAD_CELLS; (l)++)
 
 #ifdef __CUDACC__

@@ -49,11 +49,13 @@ static bool group_nodes(cg_workshop *w, cg_level *fine, int block_bits) {
     cg_level *coarse = fine + 1;
     const int64_t places = cg_vector_length(fine);
     cg_weigh_nodes_args grouping = {fine->owned, fine->graph, fine->sites, block_bits};
-    if (!CG_TAKE_ZEROS(job, &w->scraps, CG_CLAIM(grouping.strongest, places), CG_CLAIM(grouping.nearest, places),
-                       CG_CLAIM(grouping.sets, places), CG_CLAIM(grouping.leads, places)))
+    if (!CG_TAKE_ZEROS(job, &w->scraps, CG_CLAIM(grouping.strongest, places), CG_CLAIM(grouping.pieces, places),
+                       CG_CLAIM(grouping.sizes, places), CG_CLAIM(grouping.sets, places),
+                       CG_CLAIM(grouping.leads, places)))
         return false;
     cg_run_weigh_nodes(device, CG_MAIN, &grouping);
-    cg_run_find_nearest(device, CG_MAIN, &grouping);
+    cg_run_find_pieces(device, CG_MAIN, &grouping);
+    cg_run_size_pieces(device, CG_MAIN, &grouping);
     cg_run_join_nodes(device, CG_MAIN, &grouping);
     cg_run_find_leads(device, CG_MAIN, &grouping);
     cg_members *members = &coarse->members;

@@ -83,7 +83,7 @@ static void choose_cycles(cg_hierarchy *h) {
     const cg_box whole = cg_grid_whole(grid);
     const double finest = (double)cg_box_size(&whole) * (2 * grid->dims + 2);
     const int64_t longest = cg_max(cg_max(grid->n[0], grid->n[1]), grid->n[2]);
-    const int64_t most_visits = cg_max(32, grid->dims == 2 ? 2 * longest : longest / 16);
+    const int64_t most_visits = cg_max(32, grid->dims == 2 ? longest : longest / 16);
     int64_t visits = 1;
     for (cg_level *level = h->levels + 1; level < h->levels + h->count; level++) {
         const double work = (double)(level->edge_count + 2 * cg_node_count(&level->spread));
