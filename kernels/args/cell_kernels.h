@@ -16,6 +16,7 @@
     SUM(flat_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)     \
     SUM(dot, CG_FOR_PLAIN | CG_FOR_F32 | CG_POINTWISE, 1)           \
     SUM(flux, CG_FOR_PLAIN | CG_FOR_F32, CG_FLUX_TOTALS)            \
+    MAP(swap_roles, CG_POINTWISE)                                   \
     MAP(shift, CG_FOR_PLAIN | CG_FOR_F32)                           \
     MAP(start_runs, CG_POINTWISE)                                   \
     MAP(join_runs, CG_POINTWISE)                                    \

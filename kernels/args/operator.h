@@ -70,4 +70,10 @@ typedef struct {
     bool held_too;
 } cg_shift_args;
 
+/* The cells' states, with the free ones fixed and the fixed ones free. */
+typedef struct {
+    cg_cells cells;
+    uint8_t *state;
+} cg_swap_roles_args;
+
 #endif

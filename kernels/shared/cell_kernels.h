@@ -4,6 +4,7 @@
 
 #include "kernels/args/cell_kernels.h"
 #include "kernels/shared/conductivity.h"
+#include "kernels/shared/electrodes.h"
 #include "kernels/shared/flux.h"
 #include "kernels/shared/multigrid/problem.h"
 #include "kernels/shared/multigrid/quads.h"

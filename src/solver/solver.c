@@ -2,6 +2,7 @@
 #include "ops/copy.h"
 #include "solver/anchor.h"
 #include "solver/check.h"
+#include "solver/electrodes.h"
 #include "solver/load.h"
 #include "solver/memory.h"
 #include "solver/multigrid_cg.h"
@@ -19,7 +20,7 @@ bool cg_solver_create(cg_solver *solver, const cg_description *d) {
     solver->self = cg_job_host(job, (int64_t)method->size);
     cg_system *sys = &solver->system;
     if (!cg_system_allocate(sys, method, solver->self) || !cg_system_load(sys) || !cg_job_inputs_held(job) ||
-        !cg_system_anchor(sys))
+        !cg_check_electrodes(sys) || !cg_system_anchor(sys))
         return false;
     if (method->create)
         method->create(solver->self, sys);

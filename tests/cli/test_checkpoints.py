@@ -35,14 +35,16 @@ CHECKPOINT = ["--checkpoint", "c.h5"]
     "words",
     [
         "jacobi u.h5 --rhs 1",
-        "gauss-seidel u.h5 --omega 1.5 --bc all=neumann:0",
+        "gauss-seidel u.h5 --omega 1.5 --bc 0=neumann:0",
         "solve u.h5 --rhs u.h5 --method multigrid",
+        "solve 0 --coef k.h5 --bc 0lo=dirichlet:301 --bc 0hi=robin:1,300 --bc 1=neumann:0",
     ],
 )
 def test_resuming_elsewhere_gives_the_bits_of_an_unbroken_run(words, first):
     if "device" in first:
         need_gpu()
     save("u.h5", random((37, 29)))
+    save("k.h5", np.exp(random((37, 29))) * (random((37, 29), seed=1) > -1))
     whole = run(*words.split(), "-o", "whole.h5")
     call(*words.split(), *CHECKPOINT, "--max-iter", 5, status=3, **first)
     report = run(*words.split(), *CHECKPOINT, "-O", ranks=3)
@@ -95,6 +97,17 @@ def test_format_1_still_resumes(method):
     shutil.copy(ROOT / "tests" / "data" / f"checkpoint-1-{method}.h5", "c.h5")
     assert run(*words, *CHECKPOINT, "-o", "resumed.h5")["resumed_from"] == 2
     np.testing.assert_allclose(load("resumed.h5"), result(*words), rtol=1e-6)
+
+
+def test_format_2_still_resumes():
+    """The file was written from these words with --max-iter 2. It must never be made again."""
+    words = ["solve", 300, "--coef", save("k.h5", 1 + np.arange(63).reshape(9, 7) % 5), "--bc", "0lo=dirichlet:301"]
+    with h5py.File(shutil.copy(ROOT / "tests" / "data" / "checkpoint-2-solve.h5", "c.h5")) as file:
+        state = file["state"]
+        assert state.attrs["cgdist_checkpoint_format"] == 2 and state.shape == (2, 9, 1, 7)
+        assert state[0, 0, 0, 3] + state.attrs["scalars"][4] == 301 and abs(state[0]).max() < 1
+    assert run(*words, *CHECKPOINT, "-o", "resumed.h5")["resumed_from"] == 2
+    np.testing.assert_allclose(load("resumed.h5"), result(*words), rtol=0, atol=1e-7)
 
 
 def start(*words, ranks):

@@ -77,7 +77,7 @@ def judge(k, *flags, method="solve", h=None, status=None, ranks=1):
     ],
 )
 def test_hard_media_converge_to_the_true_flow(k, h):
-    judge(k, h=h, status=0, ranks=k.ndim)
+    judge(k, h=h, status=0, ranks=k.ndim - 1)
 
 
 @pytest.mark.parametrize("method", ["solve", "gauss-seidel", "jacobi"])
@@ -117,6 +117,11 @@ def test_the_bound_covers_rounding_where_the_residual_is_zero():
     report = solve(u, "--coef", save("k.h5", np.full((5, 4), 0.1)), "--iters", 0)[1]
     assert report["residual"] == 0
     assert 0 < abs(Fraction(report["flux"]["0lo"]) - 3 * Fraction(0.1)) <= report["flux_error"] < 1e-13
+
+
+def test_the_serial_check_catches_a_wrong_bound():
+    words = ["solve", 0, "--coef", save("k.h5", grains((9, 9), 10)), *ACROSS, "--iters", 2]
+    assert "flux_error" in call(*words, strict=True, env={"CGDIST_STRICT_CORRUPT": "0,1"}, status=5).stderr
 
 
 def test_the_bound_is_in_the_summary_and_the_output():

@@ -255,18 +255,20 @@ KERNEL(sweep, true, spoil(a->to, a->type, inner_cell(&a->grid, a->begin)))
 static void run_cells(task *t) {
     const cg_relax_args *a = &t->args.cells_of_relax;
     t->cpu->backend->cells(t->cpu, CG_MAIN, t->cell_kernel, &a->cells);
-    if (t->corrupt)
+    if (t->corrupt && t->cell_kernel == CG_CELLS_flux)
+        cg_exact_add(&a->cells.totals[CG_FLUX_ERROR].sum, 1);
+    else if (t->corrupt)
         spoil(a->to, a->cells.type, inner_cell(&a->cells.op.grid, a->cells.begin[0] - a->cells.op.grid.first));
 }
 
-/* Of the per-cell kernels, only a sweep computes a result that nothing would mend. */
+/* Of the per-cell kernels, only a sweep and the flows compute a result that nothing would mend. */
 static void cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *args) {
 #define SIZE(name, ...) [CG_CELLS_##name] = sizeof(cg_##name##_args),
     static const size_t sizes[] = {CG_CELL_KERNELS(SIZE, SIZE)};
     if (!succeeds(device, "cells"))
         return;
     task t = {.run = run_cells, .cpu = device->state, .cell_kernel = kernel};
-    t.corrupt = kernel == CG_CELLS_relax && ++strict.kernels == strict.corrupt_at;
+    t.corrupt = (kernel == CG_CELLS_relax || kernel == CG_CELLS_flux) && ++strict.kernels == strict.corrupt_at;
     memcpy(&t.args, args, sizes[kernel]);
     enqueue(stream, t);
 }
