@@ -150,41 +150,56 @@ CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const c
     return op->state[cell->at + step] == CG_FREE;
 }
 
+/* A cell on no face, which most are. All loads come first: a GPU would not start one that follows a division until that
+ * is done. */
+CG_INLINE cg_balance cg_inner_balance(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
+                                      cgdist_dtype type, double source) {
+    const bool varies = form == CG_GENERAL && op->k;
+    const double centre = cg_field(u, type, cell->at), own = varies ? op->k[cell->at] : 1;
+    double next[6], k[6];
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        const int64_t at = cell->at + (cg_has_axis(&op->grid, f / 2) ? cg_step_to(op, cell, f / 2, f % 2) : 0);
+        next[f] = cg_field(u, type, at);
+        k[f] = varies ? op->k[at] : 1;
+    }
+    cg_balance b = {source, 0};
+    CG_UNROLL
+    for (int f = 0; f < 6; f++) {
+        if (!cg_has_axis(&op->grid, f / 2))
+            continue;
+        const double link =
+            form == CG_PLAIN ? 1 : op->weight[f / 2] * (varies ? cg_harmonic_mean(own, k[f], op->one_division) : 1);
+        b.residual += link * (next[f] - centre);
+        b.diagonal += link;
+    }
+    return b;
+}
+
 /* The net flow into a free cell, and its total conductance. Flows are taken from differences, so that a constant
  * added to the whole field costs no accuracy. With `flat`, all free cells hold that value in place of u's. */
 CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
                                    cgdist_dtype type, double source, const double *flat) {
-    const double centre = flat ? *flat : cg_field(u, type, cell->at);
-    cg_cell inside = *cell; /* a free cell of the plain problem lies on no face */
-    inside.inner = cell->inner || form == CG_PLAIN;
-    /* All loads come first: a GPU would not start one that follows a division until that is done. */
-    int64_t step[6];
-    double next[6], k[6];
-    CG_UNROLL
-    for (int f = 0; f < 6; f++) {
-        step[f] = cg_has_axis(&op->grid, f / 2) ? cg_step_to(op, &inside, f / 2, f % 2) : 0;
-        const bool level = flat && cg_neighbour_is_free(op, form, cell, f / 2, f % 2, step[f]);
-        next[f] = level ? centre : cg_field(u, type, cell->at + step[f]);
-        k[f] = form == CG_GENERAL && op->k ? op->k[cell->at + step[f]] : 1;
-    }
-    if (form == CG_GENERAL && op->k) {
-        const double own = op->k[cell->at];
-        CG_UNROLL
-        for (int f = 0; f < 6; f++)
-            k[f] = cg_harmonic_mean(own, k[f], op->one_division);
-    }
-    cg_balance b = {source * cg_share(op, &inside, -1), 0};
+    cg_cell here = *cell;
+    here.inner = cell->inner || form == CG_PLAIN; /* whose free cells lie on no face */
+    if (here.inner && !flat)
+        return cg_inner_balance(op, form, &here, u, type, source);
+    const double centre = flat ? *flat : cg_field(u, type, here.at);
+    cg_balance b = {source * cg_share(op, &here, -1), 0};
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2, side = f % 2;
         if (!cg_has_axis(&op->grid, axis))
             continue;
-        if (inside.inner || step[f]) {
-            const double link = form == CG_PLAIN ? 1 : op->weight[axis] * cg_share(op, cell, axis) * k[f];
-            b.residual += link * cg_rise(op, &inside, axis, side, centre, next[f]);
+        const int64_t step = cg_step_to(op, &here, axis, side);
+        if (here.inner || step) {
+            const double link = form == CG_PLAIN ? 1 : cg_link(op, form, &here, axis, step);
+            const bool level = flat && cg_neighbour_is_free(op, form, &here, axis, side, step);
+            b.residual +=
+                link * cg_rise(op, &here, axis, side, centre, level ? centre : cg_field(u, type, here.at + step));
             b.diagonal += link;
         } else {
-            const cg_contact contact = cg_contact_of(op, cell, axis, side);
+            const cg_contact contact = cg_contact_of(op, &here, axis, side);
             b.residual += contact.conductance * (op->face[axis][side].value - centre) + contact.inflow;
             b.diagonal += contact.conductance;
         }
