@@ -174,5 +174,6 @@ void cg_transfer(cg_team *team, const cg_message *messages, int count) {
                               : MPI_Irecv(data, bytes, MPI_BYTE, m->peer, m->tag, team->comm->all, &requests[started]),
                       "starting a message");
         }
-    check(team, MPI_Waitall(started, requests, MPI_STATUSES_IGNORE), "a message");
+    for (int i = 0; i < started; i++)
+        check(team, MPI_Wait(&requests[i], MPI_STATUS_IGNORE), "a message");
 }

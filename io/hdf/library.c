@@ -56,6 +56,9 @@ hid_t cg_hdf_open_to_read(cg_hdf_scope *s, const char *path) {
 
 void cg_io_start(void) {
     (void)H5dont_atexit(); /* fails only if it was called before */
+#ifdef H5_HAVE_PARALLEL
+    (void)H5open(); /* or it would have MPI_Finalize close them; a failure shows again at the first use */
+#endif
 }
 
 void cg_append_filter(char *text, size_t size, int filter) {

@@ -6,7 +6,8 @@
 
 enum { CG_FILTER_LZF = 32000 };
 
-/* Keeps HDF5 from closing files at exit, where it crashes on one whose write has failed. */
+/* Keeps HDF5 from closing files at exit, where it crashes on one whose write has failed. It must come before MPI
+ * starts. */
 void cg_io_start(void);
 
 /* Silences HDF5's own printing on this thread, and adds the LZF filter. */

@@ -11,6 +11,7 @@ shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
 gzip    the whole reduce command on compressed input, beside an h5py script, on one core
+chunks  streamed commands beside h5py and NumPy, over shapes of arrays and of chunks, at 40 and 400 MB
 """
 
 import argparse
@@ -26,6 +27,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from chunks import grid
 
 HERE = Path(__file__).resolve().parent
 PEER = """
@@ -209,8 +211,12 @@ def gzip():
             show(f"reduce, {kind}, {'shuffle+' * shuffle}gzip", ours, "h5py + NumPy", theirs)
 
 
+def chunks():
+    grid(PROGRAM)
+
+
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip)}
+    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, chunks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

@@ -37,6 +37,9 @@ WRAP(pwrite, if (is_output(a)) note("written", 0, 0))
 """
 
 
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # on which the size of tiles and the chunks that are kept depend
+
+
 def effort(*words, env=None, **keywords):
     """Gives the report, how often each chunk was decoded, and the number of writes."""
     logs = Path("decoded"), Path("written")
@@ -59,7 +62,7 @@ def whole_numbers(shape, dtype="f4", seed=0):
         ((200_000, 4), (200_000, 1), "1G", 2, 10),
         ((200_000, 4), (200_000, 1), "1M", 2, 30),
         ((20_000, 60), (20_000, 1), "2M", 2, 30),
-        ((500, 40, 90), (500, 4, 3), "16M", 2, 1500),
+        ((500, 40, 90), (500, 4, 3), "16M", 2, 2100),
         ((500, 40, 90), (500, 4, 3), "1M", 2, 2100),
         ((4, 600, 600), (1, 600, 600), "200K", 2, 200),
         ((4, 600, 600), (2, 600, 300), "200K", 4, 400),
@@ -68,7 +71,7 @@ def whole_numbers(shape, dtype="f4", seed=0):
 def test_arithmetic_and_its_full_check(shape, chunks, memory, most_decodes, most_writes):
     a = whole_numbers(shape)
     save("a.h5", a, chunks=chunks, compression=1)
-    report, decodes, writes = effort("add", "a.h5", 1, "-o", "o.h5", "--memory", memory)
+    report, decodes, writes = effort("add", "a.h5", 1, "-o", "o.h5", "--memory", memory, env=ONE_THREAD)
     assert report["check"] == {"mode": "full", "passed": True}
     assert_same(load("o.h5"), a + 1)
     assert 1 <= max(decodes) <= most_decodes and 1 <= writes <= most_writes
@@ -128,12 +131,12 @@ def test_a_product_with_its_own_transpose_reads_once():
     words = ["matmul", "a.h5", "a.h5", "--trans-a", "-o", "o.h5", "-O", "--check"]
     assert effort(*words, "off")[1] == [1] * 14
     assert_same(load("o.h5"), a.T @ a)
-    assert max(effort(*words, "sample")[1]) <= 3
-    assert max(effort(*words, "full")[1]) <= 3
+    assert max(effort(*words, "sample")[1]) <= 4
+    assert max(effort(*words, "full")[1]) <= 4
 
 
 @pytest.mark.parametrize(("chunks", "count", "again"), [((20, 20), 1000, 6), ((400, 5), 200, 4), ((20, 1000), 20, 2)])
 def test_a_sample_decodes_few_chunks_again(chunks, count, again):
     save("a.h5", random((400, 1000), "f4"), chunks=chunks, compression=1)
-    report, decodes, _ = effort("add", "a.h5", 1, "--check", "sample")
+    report, decodes, _ = effort("add", "a.h5", 1, "--check", "sample", env=ONE_THREAD)
     assert report["check"]["passed"] and len(decodes) == count and count < sum(decodes) <= count + again

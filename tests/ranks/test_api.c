@@ -1,6 +1,11 @@
 /* The promises of cgdist.h that the command line does not lean on. */
 #include "tests/ranks/cases.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <unistd.h>
+
 static cgdist_context *context;
 
 static cgdist_array *ones(cgdist_context *c, int64_t rows, int64_t columns) {
@@ -61,6 +66,34 @@ TEST(options_of_an_older_or_newer_size_are_understood) {
     cgdist_free(a);
 }
 
+TEST(a_result_in_a_file_is_handed_back_only_if_all_ranks_see_it) {
+    char own[] = "/tmp/cgdist-api-XXXXXX", shared[sizeof own], path[64];
+    assert_true(mkdtemp(own) && chdir(own) == 0);
+    memcpy(shared, own, sizeof own);
+    MPI_Bcast(shared, sizeof shared, MPI_CHAR, 0, MPI_COMM_WORLD);
+    assert_true(snprintf(path, sizeof path, "%s/out.h5", shared) > 0);
+    cgdist_array *a = ones(context, 4, 4), *written = NULL;
+    cgdist_options options;
+    CGDIST_INIT(cgdist_options, &options);
+    options.output = "out.h5"; /* in each rank's own folder */
+    if (cgdist_ranks(context) > 1) {
+        assert_int_equal(cgdist_copy(a, &options, &written), CGDIST_ERROR);
+        assert_everywhere(strstr(cgdist_error(context), "not all ranks") && access(path, F_OK) != 0, "copy", "a file");
+    }
+    options.output = path;
+    assert_int_equal(cgdist_copy(a, &options, &written), CGDIST_OK);
+    assert_string_equal(cgdist_array_file(written), path);
+    double values[16] = {0};
+    assert_int_equal(cgdist_gather(written, 0, values), CGDIST_OK);
+    assert_everywhere(cgdist_rank(context) > 0 || values[15] == 1, "gather", "wrong values");
+    assert_everywhere(utimes(path, (const struct timeval[]){{1, 0}, {1, 0}}) == 0, "utimes", "failed");
+    assert_int_equal(cgdist_gather(written, 0, values), CGDIST_ERROR);
+    assert_non_null(strstr(cgdist_error(context), "has changed"));
+    cgdist_free(written);
+    cgdist_free(a);
+    assert_true((cgdist_rank(context) > 0 || unlink(path) == 0) && chdir("/") == 0 && rmdir(own) == 0);
+}
+
 static cgdist_request cancel_soon(void *user) {
     return --*(int *)user == 0 ? CGDIST_CANCEL : CGDIST_CONTINUE;
 }
@@ -90,6 +123,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(results_in_memory_feed_later_operations),
                                        cmocka_unit_test(misuse_is_an_error_and_the_context_goes_on),
                                        cmocka_unit_test(options_of_an_older_or_newer_size_are_understood),
+                                       cmocka_unit_test(a_result_in_a_file_is_handed_back_only_if_all_ranks_see_it),
                                        cmocka_unit_test(one_rank_can_cancel)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cgdist_destroy(context);
