@@ -41,6 +41,8 @@ static bool forget_ended_tasks(void) {
  * is wrong. It makes no session folder: Open MPI 4 gives all lone runs the same one, and a run that ends would remove
  * it from under one that starts. */
 static bool prepare_lone_start(void) {
+    if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"))
+        return true;
 #ifdef OPEN_MPI
     static const struct {
         const char *name, *value;
@@ -50,14 +52,15 @@ static bool prepare_lone_start(void) {
                     {"OMPI_MCA_pml", "ob1", true},
                     {"OMPI_MCA_btl", "self", true},
                     {"HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", false}};
-    if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"))
-        return true;
     for (int i = 0; i < CG_COUNT(settings); i++)
         if (setenv(settings[i].name, settings[i].value, settings[i].overrides) != 0)
             return false;
     return unsetenv("SLURM_STEP_ID") == 0 && unsetenv("SLURM_NODELIST") == 0;
 #else
-    return true;
+    /* MPICH's UCX would fill files of shared memory, and abort under ulimit -f. Other launchers use other variables. */
+    const bool maybe_launched =
+        getenv("PMI_ID") || getenv("PMI_PORT") || getenv("SLURM_STEP_ID") || getenv("MPIRUN_RANK");
+    return maybe_launched || setenv("UCX_TLS", "self", false) == 0;
 #endif
 }
 

@@ -11,7 +11,8 @@
 
 #define PANEL_BYTES (64 * CG_MIB)
 #define BLOCK_BYTES CG_GIB
-enum { ENOUGH_DEPTH = 4096 };
+enum { ENOUGH_DEPTH = 4096, FAIR_CHUNK_DEPTH = 256 };
+enum { FEW_ROWS = 256, LONG_SUM = 65536 }; /* the sample of such a product is its last column */
 
 typedef struct {
     const cgdist_array *array;
@@ -144,10 +145,15 @@ static int64_t bytes_needed(const product *p) {
            p->out_rows * p->columns * (2 * p->size + cg_result_bytes(p->result));
 }
 
+/* How far the factors' chunks reach along k, or 0. */
+static int64_t chunk_depth(const product *p) {
+    const int64_t *a = cg_array_chunk(p->a.array), *b = cg_array_chunk(p->b.array);
+    return cg_min(cg_max(a ? a[!p->a.transposed] : 0, b ? b[p->b.transposed] : 0), p->k);
+}
+
 /* A CPU gains nothing from deep panels, so there they grow only to follow the chunks. */
 static int64_t best_depth(const product *p, int64_t widest) {
-    const int64_t *a = cg_array_chunk(p->a.array), *b = cg_array_chunk(p->b.array);
-    const int64_t chunk = cg_min(cg_max(a ? a[!p->a.transposed] : 0, b ? b[p->b.transposed] : 0), p->k);
+    const int64_t chunk = chunk_depth(p);
     const int64_t deepest = cg_max(PANEL_BYTES / p->size / widest / 32 * 32, 256);
     const int64_t enough = cg_max(cg_tile_bytes(p->job) / p->size / widest / 32 * 32, ENOUGH_DEPTH);
     const int64_t depth = p->job->context->gpu ? deepest : cg_min(deepest, enough);
@@ -218,18 +224,20 @@ static void multiply(product *p) {
     cg_job_release(job);
 }
 
+/* Steps of one chunk let the reader's kept chunk serve both factors of AᵀA, if the narrower comes first. */
 static void expect(void *user, const cg_box *window, void *expected) {
     const product *p = user;
     const int64_t rows = window->count[0], columns = window->count[1],
-                  step = cg_max(1, p->check_size / cg_max(rows, columns));
+                  most = cg_max(1, p->check_size / cg_max(rows, columns));
+    const int64_t chunk = chunk_depth(p), step = chunk >= FAIR_CHUNK_DEPTH && chunk < most ? chunk : most;
     cg_serial_product serial = {p->type,         rows,     columns, 0, p->check_a, p->check_b, p->a.transposed,
                                 p->b.transposed, expected, p->bound};
     for (int64_t first = 0; first < p->k; first += step) {
         serial.depth = cg_min(step, p->k - first);
         const cg_box a = stored_box(&p->a, window->start[0], rows, first, serial.depth);
         const cg_box b = stored_box(&p->b, first, serial.depth, window->start[1], columns);
-        cg_array_read_on_root(p->a.array, &a, p->type, p->check_a);
         cg_array_read_on_root(p->b.array, &b, p->type, p->check_b);
+        cg_array_read_on_root(p->a.array, &a, p->type, p->check_a);
         if (expected && cg_ok(p->job->error) && !cg_serial_multiply(&serial, first == 0))
             cg_check_failed(p->job, "an integer overflowed unnoticed");
     }
@@ -303,13 +311,15 @@ static void run(product *p) {
     p->check_a = cg_verify_buffer(job, p->check_size * p->size);
     p->check_b = cg_verify_buffer(job, p->check_size * p->size);
     p->bound = p->blas ? cg_verify_buffer(job, p->check_size * (int64_t)sizeof(double)) : NULL;
+    const cg_box last_column = cg_box_2d(0, p->m, p->n - 1, 1);
     cg_verify(job, &(cg_verification){.actual = cg_result_finish(p->result),
                                       .partition = &dealt.partition,
                                       .window_size = p->check_size,
                                       .sample_size = cg_clamp(256 * CG_KIB / p->k, 1, 1024),
                                       .expect = expect,
                                       .user = p,
-                                      .tolerance = p->bound});
+                                      .tolerance = p->bound,
+                                      .only_sample = p->m <= FEW_ROWS && p->k >= LONG_SUM ? &last_column : NULL});
 }
 
 cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags, const cgdist_options *options,

@@ -122,14 +122,15 @@ void cg_verify(cg_job *job, const cg_verification *v) {
     const cg_box *whole = &v->actual->whole;
     const int64_t bytes = cg_min(v->window_size, cg_box_size(whole)) * cg_size_of(v->actual->type);
     void *expected = cg_verify_buffer(job, bytes), *actual = cg_verify_buffer(job, bytes);
-    if (job->report->check == CGDIST_CHECK_FULL)
-        compare_region(job, v, whole, expected, actual);
+    const cg_box *region = job->report->check == CGDIST_CHECK_FULL ? whole : v->only_sample;
+    if (region)
+        compare_region(job, v, region, expected, actual);
     const int ranks = v->partition->ranks;
     const cg_box block = sample_block(job, whole);
     const int64_t blocks = cg_tiling_of(whole, block.count).count;
     const int extra = blocks == 1 || blocks >= MANY_CHUNKS ? EXTRA_SAMPLES : 0;
     int64_t last = -1;
-    for (int s = 0; job->report->check == CGDIST_CHECK_SAMPLE && s <= ranks + extra; s++) {
+    for (int s = 0; !region && s <= ranks + extra; s++) {
         const int64_t row = s <= ranks ? cg_first_row(v->partition, s)
                                        : (int64_t)(cg_mix((uint64_t)(s - ranks)) % (uint64_t)v->partition->rows);
         const cg_box sample = sample_at(v, &block, row);

@@ -17,7 +17,8 @@ typedef struct {
     /* Collective. Works a window of the result out on rank 0. */
     void (*expect)(void *user, const cg_box *window, void *expected);
     void *user;
-    const double *tolerance; /* where results may differ: `expect` fills it for each element */
+    const double *tolerance;   /* where results may differ: `expect` fills it for each element */
+    const cg_box *only_sample; /* or NULL: one that crosses every seam, where each costs a pass over the inputs */
 } cg_verification;
 
 /* Compares the whole result, or samples at both ends, on both sides of each seam and in a few other rows. */

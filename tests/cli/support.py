@@ -131,12 +131,14 @@ def wait_for(condition, seconds=120):
 
 
 def ranks_of(launcher):
-    """The process numbers of a running mpirun's ranks."""
-    return [
-        int(pid)
-        for task in Path(f"/proc/{launcher.pid}/task").iterdir()
-        for pid in (task / "children").read_text().split()
-    ]
+    """The process numbers of a running mpirun's ranks, which MPICH starts through a proxy."""
+
+    def leaves(pid):
+        tasks = Path(f"/proc/{pid}/task").iterdir()
+        children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
+        return [leaf for child in children for leaf in leaves(child) or [child]]
+
+    return leaves(launcher.pid)
 
 
 def missing(name, why):

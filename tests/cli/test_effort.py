@@ -126,12 +126,12 @@ def test_a_value_that_does_not_fit_is_named_in_a_spilled_chunk():
 
 
 def test_a_product_with_its_own_transpose_reads_once():
-    a = whole_numbers((40_000, 12), "f8")
+    a = whole_numbers((70_000, 12), "f8")
     save("a.h5", a, chunks=(3000, 12), compression=1)
     words = ["matmul", "a.h5", "a.h5", "--trans-a", "-o", "o.h5", "-O", "--check"]
-    assert effort(*words, "off")[1] == [1] * 14
+    assert effort(*words, "off")[1] == [1] * 24
     assert_same(load("o.h5"), a.T @ a)
-    assert max(effort(*words, "sample")[1]) <= 4
+    assert effort(*words, "sample")[1] == [2] * 24
     assert max(effort(*words, "full")[1]) <= 4
 
 

@@ -115,8 +115,8 @@ static int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
 static int64_t fault_from(const char *variable) {
     double values[2];
     const char *text = getenv(variable);
-    const bool mine =
-        text && cg_parse_reals(text, values, 2) == 2 && values[0] == (double)cg_env_integer("PMIX_RANK", 0);
+    const bool mine = text && cg_parse_reals(text, values, 2) == 2 &&
+                      values[0] == (double)cg_env_integer("PMIX_RANK", cg_env_integer("PMI_RANK", 0));
     return mine ? (int64_t)values[1] : 0;
 }
 
