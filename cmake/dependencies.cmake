@@ -34,5 +34,18 @@ else()
     message(STATUS "cgdist: no libtiff 4.5 or later, so TIFF files cannot be read")
 endif()
 
+# netCDF-C is opened at run time, by the file of its soname.
+option(CGDIST_NETCDF "Use netCDF-C, where it is found" ON)
+find_path(CGDIST_NETCDF_INCLUDE netcdf_mem.h)
+find_library(CGDIST_NETCDF_LIBRARY netcdf)
+if(CGDIST_NETCDF AND CGDIST_NETCDF_INCLUDE AND CGDIST_NETCDF_LIBRARY MATCHES "\\.so")
+    file(REAL_PATH ${CGDIST_NETCDF_LIBRARY} netcdf_file)
+    string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" netcdf_file ${netcdf_file})
+    target_include_directories(cgdist_dependencies SYSTEM INTERFACE ${CGDIST_NETCDF_INCLUDE})
+    set_source_files_properties(io/netcdf/library.c PROPERTIES COMPILE_DEFINITIONS CG_NETCDF_PATH="${netcdf_file}")
+else()
+    message(STATUS "cgdist: no netCDF-C, so netCDF-3 cannot be read and .nc outputs are plain HDF5")
+endif()
+
 # OpenBLAS is opened at run time, by this path or else by its usual name.
 find_library(CGDIST_OPENBLAS_LIBRARY openblas)

@@ -180,9 +180,11 @@ typedef struct {
     int compress;       /* gzip level 1 to 9, or 0 for none */
     cgdist_dtype dtype; /* overrides the working type */
     cgdist_check check;
-    cgdist_order order;  /* needed to multiply column-major arrays, or to mix them with others */
-    bool dry_run;        /* plan, fill the report and touch nothing */
-    const char *command; /* recorded in the output */
+    cgdist_order order;            /* needed to multiply column-major arrays, or to mix them with others */
+    bool dry_run;                  /* plan, fill the report and touch nothing */
+    const char *command;           /* recorded in the output */
+    const char *const *attributes; /* each "NAME=TEXT", set on the result; for one name the later wins */
+    int attribute_count;
 } cgdist_options;
 CGDIST_API void cgdist_options_init(cgdist_options *options, size_t size);
 

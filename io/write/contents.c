@@ -163,6 +163,13 @@ bool cg_list_contents(cg_contents *c, const cg_output_dataset *datasets, int cou
     return cg_ok(error);
 }
 
+bool cg_has_records(const cg_contents *c, const cg_output_variable *v) {
+    bool found = false;
+    for (int a = 0; a < v->axes; a++)
+        found |= c->dimensions[v->dimension[a]].unlimited;
+    return found;
+}
+
 void cg_write_in_parts(const cg_variable *v, cg_part_writer *put, void *user, cg_error *error) {
     if (v->values) {
         put(user, &v->whole, v->values);

@@ -36,6 +36,9 @@ typedef struct {
 bool cg_list_contents(cg_contents *contents, const cg_output_dataset *datasets, int count, const char *made_up,
                       cg_error *error);
 
+/* Whether one of its dimensions is unlimited. */
+bool cg_has_records(const cg_contents *contents, const cg_output_variable *variable);
+
 /* Hands a variable's values to `put` in parts of a fair size. */
 typedef void cg_part_writer(void *user, const cg_box *part, const void *values);
 void cg_write_in_parts(const cg_variable *variable, cg_part_writer *put, void *user, cg_error *error);

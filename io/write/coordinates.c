@@ -2,7 +2,6 @@
 #include "io/hdf/objects.h"
 #include "io/hdf/types.h"
 #include "io/names.h"
-#include "io/write/contents.h"
 
 typedef struct {
     cg_hdf_scope *scope;
@@ -84,22 +83,55 @@ static void attach_scales(cg_hdf_scope *s, hid_t dataset, const cg_contents *c, 
         attach_scale(s, dataset, a, &c->dimensions[v->dimension[a]]);
 }
 
-void cg_write_metadata(cg_hdf_scope *scope, hid_t file, const cg_output_dataset *datasets, int count, cg_error *error) {
-    cg_contents c;
-    cg_list_contents(&c, datasets, count, "dim_", error);
-    for (int i = count; i < c.variable_count && !scope->failed && cg_ok(error); i++) {
+void cg_write_metadata(cg_hdf_scope *scope, hid_t file, const cg_contents *c, cg_error *error) {
+    for (const cg_output_variable *v = c->variables; v < c->variables + c->variable_count && !scope->failed; v++) {
         cg_hdf_scope s = {0};
-        write_companion(&s, file, &c.variables[i], error);
+        if (v->variable)
+            write_companion(&s, file, v, error);
         cg_hdf_pass_on(&s, scope);
     }
-    for (int i = 0; i < c.variable_count && !scope->failed && cg_ok(error); i++) {
+    for (const cg_output_variable *v = c->variables; v < c->variables + c->variable_count && !scope->failed; v++) {
         cg_hdf_scope s = {0};
-        hid_t dataset = cg_hdf_hold(&s, H5Dopen2(file, c.variables[i].path, H5P_DEFAULT));
-        if (i < count)
-            write_descriptions(&s, dataset, &c.variables[i].attributes);
-        attach_scales(&s, dataset, &c, &c.variables[i]);
+        hid_t dataset = cg_hdf_hold(&s, H5Dopen2(file, v->path, H5P_DEFAULT));
+        if (v->dataset)
+            write_descriptions(&s, dataset, &v->attributes);
+        attach_scales(&s, dataset, c, v);
         cg_hdf_pass_on(&s, scope);
     }
-    write_descriptions(scope, file, &c.globals);
-    cg_store_release(&c.store);
+    write_descriptions(scope, file, &c->globals);
+}
+
+/* netCDF has single characters and strings, but no text of a fixed width. */
+static void fill_companion(cg_hdf_scope *s, hid_t dataset, const cg_variable *original, cg_error *error) {
+    cg_store store = {error};
+    cg_variable v = *original;
+    if (v.type.form == CG_CHARACTERS && v.type.width > 1) {
+        const int64_t count = cg_box_size(&v.whole), width = v.type.width;
+        const char **strings = (const char **)cg_store_calloc(&store, count, sizeof *strings);
+        char *text = cg_store_calloc(&store, count, (size_t)width + 1);
+        for (int64_t i = 0; strings && text && i < count; i++)
+            strings[i] = memcpy(text + i * (width + 1), (const char *)v.values + i * width, (size_t)width);
+        v.values = (const void *)strings;
+    }
+    hid_t type = v.type.form == CG_NUMBERS ? cg_hdf_type(s, v.type) : cg_hdf_hold(s, H5Dget_type(dataset));
+    if (cg_ok(error))
+        cg_write_in_parts(&v, put, &(destination){s, dataset, type, v.axes}, error);
+    cg_store_release(&store);
+}
+
+void cg_fill_netcdf(cg_hdf_scope *scope, hid_t file, const cg_contents *c, cg_error *error) {
+    for (const cg_output_variable *v = c->variables; v < c->variables + c->variable_count && !scope->failed; v++) {
+        cg_hdf_scope s = {0};
+        hid_t dataset = cg_hdf_hold(&s, H5Dopen2(file, v->path, H5P_DEFAULT));
+        hsize_t lengths[CGDIST_MAX_AXES];
+        for (int a = 0; a < v->axes; a++)
+            lengths[a] = (hsize_t)c->dimensions[v->dimension[a]].length;
+        if (cg_has_records(c, v))
+            cg_hdf_check(&s, H5Dset_extent(dataset, lengths));
+        if (v->variable)
+            fill_companion(&s, dataset, v->variable, error);
+        else
+            cg_write_attributes(&s, dataset, v->dataset->attributes, v->dataset->attribute_count);
+        cg_hdf_pass_on(&s, scope);
+    }
 }

@@ -8,6 +8,7 @@ typedef struct {
     const char *name; /* with a leading slash */
     cg_box whole;
     bool scalar;
+    bool netcdf; /* the file is to be that; alike in all of its datasets */
     cgdist_dtype type;
     int compress;
     int64_t chunk[CGDIST_MAX_AXES]; /* when compressed; tiles are whole chunks, cut only by the array's edges */

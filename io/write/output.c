@@ -1,5 +1,4 @@
 #include "io/write/output.h"
-#include "io/write/coordinates.h"
 #include "io/write/sink.h"
 #include "io/write/skeleton.h"
 
@@ -45,19 +44,21 @@ static void close_hdf5(cg_output *o) {
 static void create_file(cg_output *o, const cg_output_dataset *datasets) {
     if (!cg_temporary_create(&o->file, o->path, cg_output_least_bytes(datasets, o->count), o->team->error))
         return;
-    o->handle = cg_create_skeleton(&o->scope, o->file.path);
-    for (cg_sink *sink = o->sinks; sink < o->sinks + o->count && !o->scope.failed; sink++) {
-        sink->dataset = cg_hdf_hold(&sink->scope, cg_create_dataset(&o->scope, o->handle, sink->layout));
-        if (!sink->layout->compress)
-            sink->offset = cg_hdf_check(&o->scope, (int64_t)H5Dget_offset(sink->dataset));
-    }
-    cg_write_metadata(&o->scope, o->handle, datasets, o->count, o->team->error);
+    o->handle = cg_create_skeleton(&o->scope, &o->file, datasets, o->count, o->team->error);
+    for (cg_sink *sink = o->sinks; sink < o->sinks + o->count && !o->scope.failed && cg_ok(o->team->error); sink++)
+        if (sink->layout->compress)
+            sink->dataset = cg_hdf_hold(&sink->scope, H5Dopen2(o->handle, sink->layout->name, H5P_DEFAULT));
+        else
+            sink->places = cg_allocate_places(&o->scope, o->handle, sink->layout, o->team->error);
     if (!o->compresses)
         close_hdf5(o);
     hdf5_wrote(o);
-    for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count && cg_ok(o->team->error); sink++)
-        if (!sink->layout->compress)
-            cg_temporary_allocate(&o->file, sink->offset, plain_bytes(sink->layout), o->team->error);
+    for (const cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
+        const cg_box block = cg_box_of(sink->layout->whole.axes, sink->places.blocks.tile);
+        for (int64_t i = 0; i < sink->places.blocks.count && cg_ok(o->team->error); i++)
+            cg_temporary_allocate(&o->file, sink->places.offsets[i],
+                                  cg_box_size(&block) * cg_size_of(sink->layout->type), o->team->error);
+    }
 }
 
 /* NFS does not keep the page that two slabs share coherent between hosts, even if one of them is its server. */
@@ -74,13 +75,22 @@ static bool can_write_directly(cg_output *o) {
     return o->shared && !(found[MAY_BE_NFS] && found[OTHER_HOST]);
 }
 
+static void share_places(cg_team *team, cg_places *places) {
+    cg_broadcast(team, 0, &places->blocks, sizeof places->blocks);
+    if (team->rank != 0)
+        places->offsets = cg_calloc(team->error, places->blocks.count, sizeof *places->offsets);
+    if (cg_agree(team))
+        cg_broadcast(team, 0, places->offsets, places->blocks.count * (int64_t)sizeof *places->offsets);
+}
+
 static bool open_sinks(cg_output *o) {
     cg_team *team = o->team;
     cg_broadcast(team, 0, o->file.path, sizeof o->file.path);
     cg_broadcast(team, 0, o->file.target, sizeof o->file.target);
     const bool direct = can_write_directly(o);
     for (cg_sink *sink = o->sinks; sink < o->sinks + o->count; sink++) {
-        cg_broadcast(team, 0, &sink->offset, sizeof sink->offset);
+        if (!sink->layout->compress)
+            share_places(team, &sink->places);
         sink->direct = direct && !sink->layout->compress;
         cg_sink_open(sink);
     }

@@ -5,22 +5,35 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-static void *write_tile(void *user) {
-    cg_sink *sink = user;
-    const int64_t size = cg_size_of(sink->layout->type);
-    const cg_runs runs = cg_runs_of(&sink->writer.tile, &sink->layout->whole, &sink->writer.tile);
-    int64_t at[2] = {0};
+static void write_in_block(cg_sink *sink, const cg_box *part) {
+    const int64_t size = cg_size_of(sink->layout->type), *lengths = sink->places.blocks.tile;
+    cg_box block = cg_box_of(part->axes, lengths);
+    int64_t index = 0;
+    for (int a = 0; a < part->axes; a++) {
+        block.start[a] = part->start[a] / lengths[a] * lengths[a];
+        index = index * cg_ceil_div(sink->layout->whole.count[a], lengths[a]) + part->start[a] / lengths[a];
+    }
+    const cg_runs runs = cg_runs_of(part, &block, &sink->writer.tile);
+    int64_t at[2] = {0}, offset = sink->places.offsets[index];
     for (int64_t group = 0; group < runs.groups; group++) {
         cg_runs_group(&runs, group, at);
         for (int64_t line = 0; line < runs.lines && !sink->writer.problem; line++)
             sink->writer.problem =
                 cg_write_at(sink->file->descriptor, sink->writer.data + (at[1] + line * runs.stride[1]) * size,
-                            runs.length * size, sink->offset + (at[0] + line * runs.stride[0]) * size);
+                            runs.length * size, offset + (at[0] + line * runs.stride[0]) * size);
     }
     /* A hint that sets the disk to work now; the final fsync reports any failure. */
-    if (runs.groups * runs.lines == 1 && runs.length * size >= CG_MIB)
-        (void)sync_file_range(sink->file->descriptor, sink->offset + at[0] * size, runs.length * size,
-                              SYNC_FILE_RANGE_WRITE);
+    if (runs.groups * runs.lines == 1 && runs.length * size >= CG_MIB / 2)
+        (void)sync_file_range(sink->file->descriptor, offset + at[0] * size, runs.length * size, SYNC_FILE_RANGE_WRITE);
+}
+
+static void *write_tile(void *user) {
+    cg_sink *sink = user;
+    const cg_tiling parts = cg_tiling_of(&sink->writer.tile, sink->places.blocks.tile);
+    for (int64_t i = 0; i < parts.count; i++) {
+        const cg_box part = cg_tile_at(&parts, i);
+        write_in_block(sink, &part);
+    }
     return NULL;
 }
 
@@ -148,4 +161,5 @@ void cg_sink_close(cg_sink *sink) {
     assert(!sink->writer.running);
     cg_hdf_release(&sink->scope);
     free(sink->parcel);
+    free(sink->places.offsets);
 }

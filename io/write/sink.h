@@ -6,9 +6,7 @@
 #ifndef CG_SINK_H
 #define CG_SINK_H
 
-#include "io/hdf/scope.h"
-#include "io/write/layout.h"
-#include "io/write/temporary.h"
+#include "io/write/skeleton.h"
 #include "mpi/team.h"
 
 #include <pthread.h>
@@ -20,7 +18,7 @@ typedef struct {
     const char *path; /* for messages */
     const cg_temporary *file;
     int threads;
-    int64_t offset;     /* of the values, when they are not compressed */
+    cg_places places;   /* of the values, when they are not compressed; the sink frees the offsets */
     bool direct;        /* each rank writes for itself */
     cg_hdf_scope scope; /* on rank 0, holds `dataset` while that is open, as a compressed one stays */
     hid_t dataset;

@@ -26,6 +26,8 @@ void session_configure(session *s, const char *command_line) {
     s->options.order = (cgdist_order)(choice_of(args, OPT_ORDER, -1) + 1);
     s->options.dry_run = args->value[OPT_DRY_RUN];
     s->options.command = command_line;
+    s->options.attributes = args->every[OPT_ATTR];
+    s->options.attribute_count = args->uses[OPT_ATTR];
 }
 
 bool session_accept(session *s, cgdist_status status) {

@@ -61,6 +61,7 @@ const option_entry options[OPT_COUNT] = {
     [OPT_OVERWRITE] = {"overwrite", 'O', WRITERS | ONLY(PLOT), NULL,
                        "replace an existing output, unless it holds other datasets"},
     [OPT_COMPRESS] = {"compress", 0, WRITERS, "LEVEL", "write shuffle+gzip chunks at level 1 to 9 (0 is none)"},
+    [OPT_ATTR] = {"attr", 0, WRITERS, "NAME=TEXT", "set an attribute of the result, such as units=K; repeatable"},
     [OPT_PHASE] = {"phase", 0, ONLY(CONDUCTIVITY), "LABEL=K,...",
                    "the k of each label; those not listed get 0 (default: the image is k); repeatable"},
     [OPT_FLOW_AXIS] = {"axis", 0, ONLY(CONDUCTIVITY), "N|all",

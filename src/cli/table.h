@@ -38,6 +38,7 @@ typedef enum {
     OPT_OUTPUT,
     OPT_OVERWRITE,
     OPT_COMPRESS,
+    OPT_ATTR,
     OPT_PHASE,
     OPT_FLOW_AXIS,
     OPT_PERIODIC,
@@ -101,7 +102,7 @@ static inline bool takes(command_id command, option_id option) {
 }
 
 static inline bool accumulates(option_id option) {
-    return option == OPT_BC || option == OPT_PHASE || option == OPT_FLOW_AXIS;
+    return option == OPT_ATTR || option == OPT_BC || option == OPT_PHASE || option == OPT_FLOW_AXIS;
 }
 
 /* For one command, or with CMD_COUNT for the program. */

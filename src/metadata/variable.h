@@ -20,7 +20,7 @@ typedef struct cg_variable {
     cg_attributes attributes;         /* without those that name other variables */
     const struct cg_variable *bounds; /* or NULL; its last axis is its own */
     bool climatology;                 /* the bounds are CF's climatological ones */
-    /* The values are held, as strings always are, or else read when they are wanted. */
+    /* The values are held, as text always is, or else read when they are wanted. */
     const void *values;
     bool (*read)(const struct cg_variable *variable, const cg_box *box, void *out, cg_error *error);
     void *state;

@@ -3,8 +3,10 @@
 #include "array/generated.h"
 #include "array/memory.h"
 #include "array/source.h"
+#include "io/netcdf/available.h"
 #include "io/read/formats.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #define HEADER_BYTES (16 * CG_KIB) /* a margin for the attributes and coordinates that are not yet known */
@@ -51,6 +53,34 @@ static void settle_name(cg_result *r, bool several) {
         cg_fail(r->job->error, "the name of the dataset %s is too long", r->label);
 }
 
+/* Text under one of these names would change how the values are read, or break the file's structure. */
+static void check_attributes(cg_job *job) {
+    static const char reserved[] =
+        "_* cgdist_* scale_factor add_offset missing_value valid_range valid_min valid_max "
+        "coordinates grid_mapping CLASS NAME DIMENSION_LIST DIMENSION_LABELS REFERENCE_LIST MATLAB_*";
+    for (int i = 0; i < job->options.attribute_count; i++) {
+        const char *text = job->options.attributes ? job->options.attributes[i] : NULL;
+        const size_t length = text ? strcspn(text, "=") : 0;
+        char name[256];
+        if (length == 0 || !text[length] || !cg_format(name, sizeof name, "%.*s", (int)length, text) ||
+            (!isalpha((unsigned char)*name) && *name != '_') || strpbrk(name, "/\n\t") || name[length - 1] == ' ')
+            cg_fail(job->error,
+                    "--attr takes NAME=TEXT, with a name that starts with a letter and has no slash, not '%s'",
+                    text ? text : "");
+        else if (cg_is_among(name, reserved))
+            cg_fail(job->error, "--attr cannot set %s, which tells how a file is to be read", name);
+    }
+}
+
+static void set_attributes(cg_result *r) {
+    for (int i = 0; r->metadata && i < r->job->options.attribute_count; i++) {
+        const char *text = r->job->options.attributes[i], *equals = strchr(text, '=');
+        const char *name = cg_store_print(&r->metadata->store, "%.*s", (int)(equals - text), text);
+        if (name)
+            cg_set_text(r->metadata, name, equals + 1);
+    }
+}
+
 bool cg_result_allowed(cg_result *r) {
     cg_job *job = r->job;
     const char **names = (const char **)cg_calloc(job->error, count_of(r), sizeof *names);
@@ -60,6 +90,7 @@ bool cg_result_allowed(cg_result *r) {
         settle_name(each, r->next);
         names[each->index] = each->name.dataset;
     }
+    check_attributes(job);
     if (cg_agree(job->team) && job->options.output && job->team->rank == 0)
         cg_job_may_write(job, &(cg_target){r->name.path, names, count_of(r), job->options.overwrite}, job->error);
     free((void *)names);
@@ -139,12 +170,26 @@ static void complete(cg_result *r) {
     }
 }
 
+/* Only rank 0 makes the file's structure, so only it needs the library. */
+static bool is_netcdf(const cg_result *r) {
+    const char *ending = strrchr(cg_base_name(r->name.path), '.');
+    if (r->job->team->rank != 0 || !ending || strcmp(ending, ".nc") != 0)
+        return false;
+    const char *problem = cg_netcdf_problem();
+    if (problem)
+        cg_say(r->job->context, CGDIST_WARNING, "%s will be plain HDF5, which netCDF's tools read but cannot edit: %s",
+               r->name.path, problem);
+    return !problem;
+}
+
 static void open_file(cg_result *r) {
     const cg_job *job = r->job;
+    const bool netcdf = is_netcdf(r);
     bool wanted = false;
     r->datasets = cg_calloc(job->error, count_of(r), sizeof *r->datasets);
     for (cg_result *each = r; r->datasets && each; each = each->next) {
         complete(each);
+        each->dataset.netcdf = netcdf;
         r->datasets[each->index] = each->dataset;
         wanted |= each->caller != NULL;
     }
@@ -169,6 +214,8 @@ static void open_memory(cg_result *r, const cg_partition *partition) {
 bool cg_result_open(cg_result *r, const cg_partition *partition) {
     cg_job *job = r->job;
     assert(!r->first && !r->output && !r->array);
+    for (cg_result *each = r; each && cg_ok(job->error); each = each->next)
+        set_attributes(each);
     if (!cg_agree(job->team) || job->options.dry_run)
         return false;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
@@ -225,7 +272,7 @@ static void commit(cg_result *r) {
     for (cg_result *each = r; each; each = each->next) {
         cgdist_free(each->array);
         if (whole && each->caller && cg_ok(job->error))
-            each->written = cg_dataset_open_in(cg_output_path(r->output), each->name.dataset, false, job->error);
+            each->written = cg_dataset_open_in(cg_output_path(r->output), each->name.dataset, true, job->error);
         if (each->written)
             cg_dataset_rename(each->written, r->name.path, job->error);
         each->array = cg_array_of_dataset(job->context, each->written);

@@ -35,6 +35,7 @@ LIBRARIES = {
     "CUDA": ("kernels/cuda", r"_*cuda|cu[A-Z]|cublas", r"\bcuda[A-Z]|<cu(da|blas|b/)"),
     "HDF5": ("io", r"H5", r"\bH5[A-Z]+[a-z_]+\w*\(|<hdf5"),
     "MPI": ("mpi", r"P?MPIX?_|ompi_", r"\bMPIX?_[A-Z][a-z_]+\("),
+    "netCDF-C": ("io", r"nc_", r"<netcdf"),
     "libtiff": ("io/read", r"_?TIFF", r"<tiff"),
 }
 

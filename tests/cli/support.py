@@ -161,6 +161,14 @@ def tifffile_module():
 
 
 @functools.cache
+def need_netcdf():
+    """For tests in which cgdist reads netCDF-3 or writes netCDF-4."""
+    if b"built without netCDF-C" in (BUILD / "libcgdist.so").read_bytes():
+        missing("netcdf", "needs a build with netCDF-C")
+    return need_module("netCDF4")
+
+
+@functools.cache
 def _try_gpu(transport):
     words = [BUILD / "tests" / "need-gpu", transport]
     return subprocess.run(words, capture_output=True, text=True, timeout=300, check=False)
