@@ -118,9 +118,16 @@ CGDIST_API const cgdist_rank_info *cgdist_rank_binding(const cgdist_context *con
 typedef struct cgdist_array cgdist_array;
 
 typedef enum { CGDIST_ZEROS, CGDIST_ONES, CGDIST_RANDOM, CGDIST_PLATE } cgdist_pattern;
-enum { CGDIST_RAW = 1 }; /* a flag of cgdist_open: do not apply CF attributes */
+enum {
+    CGDIST_RAW = 1,        /* the flags of cgdist_open: do not apply CF attributes; */
+    CGDIST_BY_POSITION = 2 /* join several files as CGDIST_ALIGN_POSITION does */
+};
 
-/* Collective. Opens FILE or FILE:DATASET; values are read when an operation needs them. */
+/* How arrays are lined up: by their dimensions' names and their coordinates, or by NumPy's rule alone. */
+typedef enum { CGDIST_ALIGN_AUTO, CGDIST_ALIGN_POSITION } cgdist_align;
+
+/* Collective. Opens FILE or FILE:DATASET, several files such as tas_*.nc:tas or ens_{member}.nc, or a selection of
+ * those such as a.nc:tas[time=0:12, lat=35..70]. Values are read when an operation needs them. */
 CGDIST_API cgdist_status cgdist_open(cgdist_context *context, const char *name, unsigned flags, cgdist_array **array);
 
 /* Collective. An array of zeros in host memory; fill it through cgdist_slab(). */
@@ -135,11 +142,29 @@ CGDIST_API cgdist_status cgdist_generate(cgdist_context *context, cgdist_pattern
  * keeps integers beyond 2^53 exact. */
 CGDIST_API cgdist_status cgdist_number(cgdist_context *context, const char *text, cgdist_array **array);
 
+/* Collective, and these four copy nothing: each gives a view that keeps its arrays alive, and is freed like them.
+ * `selection` is what stands between the brackets of a name. `order` has the old axis for each new one; NULL reverses
+ * them. */
+CGDIST_API cgdist_status cgdist_select(const cgdist_array *array, const char *selection, cgdist_array **part);
+CGDIST_API cgdist_status cgdist_transpose(const cgdist_array *array, const int *order, cgdist_array **result);
+
+/* One or more arrays, by the rules for several files. A join is along `axis`, in the order of its coordinate if it has
+ * one; NULL takes the unlimited or time axis, or else the first. A stack has a new first axis, whose `name` may be
+ * NULL. */
+CGDIST_API cgdist_status cgdist_join(const cgdist_array *const *arrays, int count, const char *axis, cgdist_align align,
+                                     cgdist_array **result);
+CGDIST_API cgdist_status cgdist_stack(const cgdist_array *const *arrays, int count, const char *name,
+                                      cgdist_align align, cgdist_array **result);
+
+/* Collective. The axis that a number, a negative number or a dimension's name stands for. */
+CGDIST_API cgdist_status cgdist_find_axis(const cgdist_array *array, const char *text, int *axis);
+
 CGDIST_API void cgdist_free(cgdist_array *array);
-CGDIST_API const char *cgdist_array_file(const cgdist_array *array); /* NULL unless it is in one */
+CGDIST_API const char *cgdist_array_file(const cgdist_array *array); /* the first, or NULL unless it is in one */
 CGDIST_API cgdist_dtype cgdist_array_dtype(const cgdist_array *array);
 CGDIST_API int cgdist_array_axes(const cgdist_array *array);
 CGDIST_API const int64_t *cgdist_array_shape(const cgdist_array *array);
+CGDIST_API const char *cgdist_axis_name(const cgdist_array *array, int axis); /* or NULL */
 
 /* This rank's rows of an array in memory, to read or write; the array owns them. A slab may have no rows. Gives NULL
  * for other arrays: cgdist_copy() loads those. Not collective. */
@@ -185,6 +210,7 @@ typedef struct {
     const char *command;           /* recorded in the output */
     const char *const *attributes; /* each "NAME=TEXT", set on the result; for one name the later wins */
     int attribute_count;
+    cgdist_align align;
 } cgdist_options;
 CGDIST_API void cgdist_options_init(cgdist_options *options, size_t size);
 

@@ -6,6 +6,9 @@ cgdist_objects(cgdist_strict tests/strict/*.c)
 add_executable(cgdist-strict $<TARGET_OBJECTS:cgdist_cli>)
 target_link_libraries(cgdist-strict PRIVATE cgdist_core cgdist_strict)
 
+add_executable(batch cli/batch.c)
+target_link_libraries(batch PRIVATE cgdist_core cgdist_strict)
+
 add_executable(need-gpu need_gpu.c)
 target_link_libraries(need-gpu PRIVATE cgdist cgdist_flags)
 

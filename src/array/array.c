@@ -59,6 +59,9 @@ void cgdist_free(cgdist_array *a) {
     free(a);
 }
 
+const char *cgdist_array_file(const cgdist_array *a) {
+    return a->path;
+}
 cgdist_dtype cgdist_array_dtype(const cgdist_array *a) {
     return a->type;
 }

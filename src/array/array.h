@@ -31,13 +31,16 @@ struct cgdist_array {
     const cg_source *source;
     cgdist_context *context;
     const char *name;  /* for messages */
-    const char *units; /* or NULL; both texts last as long as the array */
+    const char *units; /* or NULL; the texts last as long as the array */
+    const char *path;  /* of its file, or of the first of them; or NULL */
     /* The array's reference, or one that an array on the stack borrows; NULL until it is needed. See cg_array_metadata.
      */
     const cg_metadata *metadata;
     cg_box whole;
     bool scalar, column_major;
-    bool on_device; /* the values lie in device memory */
+    bool on_device;             /* the values lie in device memory */
+    bool reads_alone;           /* a read needs no other rank; where this is unset, it may */
+    bool may_hold_default_fill; /* see cg_dataset */
     cgdist_dtype type;
     int references; /* 0 for an array on the stack */
 };

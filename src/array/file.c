@@ -2,8 +2,7 @@
 #include "array/source.h"
 #include "io/read/companions.h"
 #include "io/read/formats.h"
-
-#include <stdlib.h>
+#include "io/read/tiff/reader.h"
 
 #define DECOMPRESSION_OPERATIONS 10 /* for each byte that comes out */
 
@@ -59,9 +58,12 @@ cgdist_array *cg_array_of_dataset(cgdist_context *c, cg_dataset *d) {
                                    .context = c,
                                    .name = d->name,
                                    .units = d->units,
+                                   .path = d->path,
                                    .whole = d->whole,
                                    .scalar = d->scalar,
                                    .column_major = d->column_major,
+                                   .reads_alone = true,
+                                   .may_hold_default_fill = d->may_hold_default_fill,
                                    .type = cg_natural_type(&d->decoding)},
                                   d};
     cgdist_array *a = cg_array_new(&prototype.array, sizeof prototype);
@@ -70,62 +72,14 @@ cgdist_array *cg_array_of_dataset(cgdist_context *c, cg_dataset *d) {
     return a;
 }
 
-const char *cgdist_array_file(const cgdist_array *a) {
-    return a->source == &file_source ? dataset_of(a)->path : NULL;
+cgdist_array *cg_array_in_file(const cg_opening *opening, const char *name) {
+    cgdist_context *c = opening->context;
+    cg_dataset *d = cg_ok(&c->error) ? cg_dataset_open(name, opening->flags & CGDIST_RAW, &c->error) : NULL;
+    if (d && d->may_hold_default_fill && opening->default_fill)
+        d->decoding.missing[d->decoding.missing_count++] = d->default_fill;
+    return cg_array_of_dataset(c, d);
 }
 
-/* An integer netCDF variable keeps its type, and so its exact values, unless it holds the default fill. */
-static void look_for_default_fill(cgdist_context *c, cg_dataset *d) {
-    cg_decoding plain = d->decoding;
-    d->decoding.missing[d->decoding.missing_count++] = d->default_fill;
-    const cg_box slab =
-        cg_slab_of(&d->whole, &(cg_partition){d->whole.count[cg_split_axis(&d->whole)], 1, c->team.size}, c->team.rank);
-    int64_t tile[CGDIST_MAX_AXES];
-    const int64_t most = cg_clamp(c->host_limit / (int64_t)sizeof(double), 1, 2 * CG_MIB);
-    cg_tile_shape(&d->whole, d->chunk, most, tile);
-    const cg_tiling tiling = cg_tiling_of(&slab, tile);
-    double *values = cg_calloc(&c->error, cg_min(most, cg_box_size(&slab)), sizeof *values);
-    bool found = false;
-    for (int64_t t = 0; values && !found && t < tiling.count; t++) {
-        const cg_box box = cg_tile_at(&tiling, t);
-        int64_t count =
-            cg_dataset_read(d, &box, CGDIST_F64, values, c->device.threads, &c->error) ? cg_box_size(&box) : 0;
-        for (int64_t i = 0; i < count; i++)
-            found |= isnan(values[i]);
-    }
-    free(values);
-    cg_dataset_rest(d);
-    if (!cg_combined(&c->team, CG_MOST, found))
-        d->decoding = plain;
-}
-
-/* Each rank opens the file for itself; on a node's own disk, the same name may be another file. */
-static void check_same_everywhere(cgdist_context *c, const cg_dataset *d) {
-    uint64_t hash = cg_mix((uint64_t)d->decoding.kind << 2 | (uint64_t)d->compressed << 1 | d->may_hold_default_fill);
-    for (int a = 0; a < d->whole.axes; a++)
-        hash = cg_random_bits(cg_random_bits(hash, (uint64_t)d->whole.count[a]), (uint64_t)d->chunk[a]);
-    int64_t both[2] = {(int64_t)hash, (int64_t)~hash};
-    cg_combine_integers(&c->team, CG_MOST, both, 2);
-    if (both[0] != ~both[1])
-        cg_fail(&c->error, "%s is not the same on all ranks; put it on a file system that they share", d->name);
-}
-
-cgdist_status cgdist_open(cgdist_context *c, const char *name, unsigned flags, cgdist_array **array) {
-    if (!cg_enter(c))
-        return cg_array_deliver(c, NULL, array);
-    cg_dataset *d = cg_dataset_open(name ? name : "", flags & CGDIST_RAW, &c->error);
-    if (cg_agree(&c->team) && d)
-        check_same_everywhere(c, d);
-    if (cg_agree(&c->team) && d && d->may_hold_default_fill)
-        look_for_default_fill(c, d);
-    return cg_array_deliver(c, cg_array_of_dataset(c, d), array);
-}
-
-cgdist_status cgdist_list(cgdist_context *c, const char *name, unsigned flags,
-                          void (*visit)(void *user, const cgdist_dataset_info *info), void *user) {
-    if (cg_enter(c) && c->team.rank == 0)
-        cg_list_datasets(name ? name : "", flags & CGDIST_RAW, visit, user, &c->error);
-    if (c->usable)
-        cg_agree_with_root(&c->team);
-    return c->error.status;
+bool cg_array_is_image(const cgdist_array *a) {
+    return a->source == &file_source && dataset_of(a)->format == &cg_tiff_format && a->whole.axes == 2;
 }

@@ -24,6 +24,7 @@ void session_configure(session *s, const char *command_line) {
     s->options.dtype = (cgdist_dtype)(choice_of(args, OPT_DTYPE, -1) + 1);
     s->options.check = (cgdist_check)choice_of(args, OPT_CHECK, CGDIST_CHECK_AUTO);
     s->options.order = (cgdist_order)(choice_of(args, OPT_ORDER, -1) + 1);
+    s->options.align = (cgdist_align)choice_of(args, OPT_ALIGN, CGDIST_ALIGN_AUTO);
     s->options.dry_run = args->value[OPT_DRY_RUN];
     s->options.command = command_line;
     s->options.attributes = args->every[OPT_ATTR];
@@ -46,6 +47,11 @@ cgdist_array *session_keep(session *s, cgdist_status status, cgdist_array *const
     return session_accept(s, status) ? s->arrays[s->array_count++] = *array : NULL;
 }
 
+unsigned session_open_flags(const session *s) {
+    return (s->args.value[OPT_RAW] ? CGDIST_RAW : 0U) |
+           (s->options.align == CGDIST_ALIGN_POSITION ? CGDIST_BY_POSITION : 0U);
+}
+
 cgdist_array *session_open(session *s, const char *name, bool may_be_number) {
     cgdist_array *array = NULL;
     cg_number number;
@@ -53,7 +59,7 @@ cgdist_array *session_open(session *s, const char *name, bool may_be_number) {
         return NULL;
     if (may_be_number && cg_parse_number(name, &number))
         return session_keep(s, cgdist_number(s->context, name, &array), &array);
-    return session_keep(s, cgdist_open(s->context, name, s->args.value[OPT_RAW] ? CGDIST_RAW : 0, &array), &array);
+    return session_keep(s, cgdist_open(s->context, name, session_open_flags(s), &array), &array);
 }
 
 bool session_output(session *s, const cgdist_array *first, const char *extension) {

@@ -34,6 +34,7 @@ bool session_connect(session *s);
 bool session_accept(session *s, cgdist_status status);
 cgdist_array *session_keep(session *s, cgdist_status status, cgdist_array *const *array);
 cgdist_array *session_open(session *s, const char *name, bool may_be_number);
+unsigned session_open_flags(const session *s);
 
 /* Sets the output, by default from the first input's name. */
 bool session_output(session *s, const cgdist_array *first, const char *extension);

@@ -113,6 +113,8 @@ const option_entry options[OPT_COUNT] = {
     [OPT_RAW] = {"raw", 0, READERS | ONLY(INFO), NULL, "take the stored values, without CF scaling or missing values"},
     [OPT_ORDER] = {"order", 0, SOLVERS | BINARY | ONLY(DIFF), "row|column",
                    "for MATLAB and Julia files: take them as stored, or multiply as their authors mean"},
+    [OPT_ALIGN] = {"align", 0, READERS | ONLY(INFO), "auto|position",
+                   "line inputs and files up by their dimensions and coordinates (default), or by NumPy's rule alone"},
     [OPT_CHECK] = {"check", 0, READERS | ONLY(GEN), "auto|full|sample|off",
                    "how much a serial path recomputes (auto: all, up to 1e9 operations)"},
     [OPT_DRY_RUN] = {"dry-run", 0, READERS | ONLY(GEN), NULL, "print the plan and touch nothing"},

@@ -71,6 +71,7 @@ typedef enum {
     OPT_DTYPE,
     OPT_RAW,
     OPT_ORDER,
+    OPT_ALIGN,
     OPT_CHECK,
     OPT_DRY_RUN,
     OPT_DEVICE,

@@ -8,6 +8,7 @@ bool cg_job_begin(cg_job *job, const char *what, cgdist_context *c, const cgdist
                     .report = &c->report,
                     .what = what,
                     .scratch = {c->pool},
+                    .kept = {&c->error},
                     .watch = {&c->team},
                     .timers = cg_timers_start()};
     assert(c->usable);
@@ -20,8 +21,10 @@ bool cg_job_begin(cg_job *job, const char *what, cgdist_context *c, const cgdist
     const cgdist_options *o = &job->options;
     if (cg_take_options(&job->options, sizeof job->options, options, job->error) &&
         ((unsigned)o->dtype > CGDIST_I64 || (unsigned)o->check > CGDIST_CHECK_OFF ||
-         (unsigned)o->order > CGDIST_ORDER_COLUMN || (unsigned)o->compress > 9))
-        cg_fail(job->error, "%s: the options have an unknown dtype, check or order, or a compression level beyond 9",
+         (unsigned)o->order > CGDIST_ORDER_COLUMN || (unsigned)o->align > CGDIST_ALIGN_POSITION ||
+         (unsigned)o->compress > 9))
+        cg_fail(job->error,
+                "%s: the options have an unknown dtype, check, order or alignment, or a compression level beyond 9",
                 what);
     if (*c->idle_cores)
         cg_say(c, CGDIST_WARNING, "%s", c->idle_cores);
@@ -62,6 +65,7 @@ bool cg_job_inputs_held(cg_job *job) {
 
 cgdist_status cg_job_conclude(cg_job *job) {
     cg_watch_end(&job->watch);
+    cg_store_release(&job->kept);
     assert(!job->scratch.newest);
     job->report->check_passed &= cg_ok(job->error);
     cg_timers_report(&job->timers, job->context, cg_ok(job->error) && !job->options.dry_run);

@@ -3,6 +3,7 @@
 #ifndef CG_JOB_H
 #define CG_JOB_H
 
+#include "metadata/store.h"
 #include "runtime/log.h"
 #include "runtime/options.h"
 #include "runtime/owner.h"
@@ -33,6 +34,7 @@ typedef struct {
     const cgdist_array *inputs[CG_MOST_INPUTS];
     int input_count;
     bool column_major;
+    cg_store kept; /* the views of the inputs */
 } cg_job;
 
 /* Collective. cg_job_end, or cg_result_end where there is a result, must follow whatever this gives. */

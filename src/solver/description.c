@@ -2,6 +2,7 @@
 #include "kernels/shared/stencil.h"
 #include "solver/spectrum.h"
 #include "solver/transform/choice.h"
+#include "stream/line_up.h"
 
 void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size) {
     const cgdist_solver_options defaults = {
@@ -46,11 +47,20 @@ static bool describe_inputs(cg_description *d) {
     if (cg_array_number(job->inputs[0]))
         return cg_fail(job->error, "U is a number, so %s needs an array for --rhs, --fixed or --coef to give the shape",
                        job->what);
+    const cgdist_array *given[CG_MOST_INPUTS];
+    memcpy((void *)given, (const void *)job->inputs, sizeof given);
+    const cgdist_array *frame = cg_job_line_up(job, CG_STRETCH);
+    if (!frame)
+        return false;
+    const cgdist_array **uses[] = {&d->first_guess, &d->options.rhs, &d->options.fixed, &d->options.coef};
+    for (int i = 0; i < CG_COUNT(inputs); i++)
+        for (int place = 0; place < job->input_count; place++)
+            *uses[i] = given[place] == inputs[i] ? job->inputs[place] : *uses[i];
     if (cg_array_number(d->first_guess)) {
-        d->uniform_guess = cg_number_like(d->first_guess, job->inputs[0]);
+        d->uniform_guess = cg_number_like(d->first_guess, frame);
         d->first_guess = &d->uniform_guess.array;
     }
-    return cg_job_same_shapes(job) && cg_job_settle_order(job);
+    return cg_job_settle_order(job);
 }
 
 static bool describe_medium(cg_description *d) {

@@ -42,7 +42,7 @@ void run_info(session *s) {
         json_text(&s->j, "file", s->args.operands[0]);
         json_open(&s->j, "datasets", '[');
     }
-    session_accept(s, cgdist_list(s->context, s->args.operands[0], s->args.value[OPT_RAW] ? CGDIST_RAW : 0, show, s));
+    session_accept(s, cgdist_list(s->context, s->args.operands[0], session_open_flags(s), show, s));
     if (s->json) {
         json_close(&s->j, ']');
         json_close(&s->j, '}');
