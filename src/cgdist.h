@@ -138,7 +138,7 @@ CGDIST_API cgdist_status cgdist_allocate(cgdist_context *context, cgdist_dtype d
 CGDIST_API cgdist_status cgdist_generate(cgdist_context *context, cgdist_pattern pattern, uint64_t seed,
                                          cgdist_dtype dtype, int axes, const int64_t *shape, cgdist_array **array);
 
-/* Collective. One number in decimal, as the second operand of cgdist_arithmetic, or as a solver's u, f or k. Text
+/* Collective. One number in decimal, as an input of cgdist_calc or cgdist_arithmetic, or as a solver's u, f or k. Text
  * keeps integers beyond 2^53 exact. */
 CGDIST_API cgdist_status cgdist_number(cgdist_context *context, const char *text, cgdist_array **array);
 
@@ -217,9 +217,33 @@ CGDIST_API void cgdist_options_init(cgdist_options *options, size_t size);
 /* Saves an array (with an output) or loads it into memory (without). */
 CGDIST_API cgdist_status cgdist_copy(const cgdist_array *a, const cgdist_options *options, cgdist_array **result);
 
+/* cgdist_calc of one operator. Either operand may be a number. */
 typedef enum { CGDIST_ADD, CGDIST_SUB, CGDIST_MUL, CGDIST_DIV } cgdist_operator;
 CGDIST_API cgdist_status cgdist_arithmetic(cgdist_operator op, const cgdist_array *a, const cgdist_array *b,
                                            const cgdist_options *options, cgdist_array **result);
+
+/* The limits of an expression: its bytes, the depth of its brackets, its operations (each conversion and each result
+ * counts as one), its inputs (coordinates and look-ups too) and its results. */
+enum {
+    CGDIST_MAX_EXPRESSION = 16384,
+    CGDIST_MAX_NESTING = 64,
+    CGDIST_MAX_OPERATIONS = 256,
+    CGDIST_MAX_INPUTS = 32,
+    CGDIST_MAX_RESULTS = 16
+};
+
+typedef struct {
+    const char *name;
+    const cgdist_array *array; /* or a number, but at least one input is not */
+} cgdist_input;
+
+enum { CGDIST_LAST_ONLY = 1 }; /* a flag of cgdist_calc: assignments before the last are only steps towards it */
+
+/* Works out an expression such as "ws = hypot(u, v); calm = ws < 0.5" in one pass. `results` has `result_count` places,
+ * one for each result in order, or is NULL. A dry run reports the first result's shape and type. */
+CGDIST_API cgdist_status cgdist_calc(const char *expression, const cgdist_input *inputs, int input_count,
+                                     unsigned flags, const cgdist_options *options, cgdist_array **results,
+                                     int result_count);
 
 enum { CGDIST_TRANS_A = 1, CGDIST_TRANS_B = 2, CGDIST_BLAS = 4 };
 CGDIST_API cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags,

@@ -7,17 +7,17 @@
 
 typedef struct {
     const char *name;
-    void (*arithmetic)(cg_device *, cg_stream, const cg_arithmetic_args *);
+    void (*calc)(cg_device *, cg_stream, const cg_calc_args *);
     void (*reduce)(cg_device *, cg_stream, const cg_reduce_args *);
     void (*plain_sum)(cg_device *, cg_stream, const cg_plain_sum_args *);
     void (*matmul)(cg_device *, cg_stream, const cg_matmul_args *);
     void (*sweep)(cg_device *, cg_stream, const cg_sweep_args *);
 } isa;
 
-#define ISA(name)                                                                                             \
-    {                                                                                                         \
-#name, cg_cpu_arithmetic_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_matmul_##name, \
-            cg_cpu_sweep_##name                                                                               \
+#define ISA(name)                                                                                       \
+    {                                                                                                   \
+#name, cg_cpu_calc_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_matmul_##name, \
+            cg_cpu_sweep_##name                                                                         \
     }
 
 static const isa isas[] = {
@@ -126,7 +126,7 @@ static void zero(cg_device *device, cg_stream stream, const cg_zero_args *a) {
     static void name(cg_device *device, cg_stream stream, const cg_##name##_args *a) { \
         cpu_of(device)->isa->name(device, stream, a);                                  \
     }
-DISPATCH(arithmetic)
+DISPATCH(calc)
 DISPATCH(reduce)
 DISPATCH(plain_sum)
 DISPATCH(matmul)
@@ -147,7 +147,7 @@ const cg_backend *cg_cpu_backend(void) {
         .sweep_depth = sweep_depth,
         .copy = copy,
         .zero = zero,
-        .arithmetic = arithmetic,
+        .calc = calc,
         .compare = cg_cpu_compare,
         .reduce = reduce,
         .axis = cg_cpu_axis,

@@ -4,16 +4,7 @@
 
 #include "kernels/args/elementwise.h"
 
-#define CG_APPLY_OPERATOR(op, a, b) \
-    ((op) == CGDIST_ADD ? (a) + (b) : (op) == CGDIST_SUB ? (a) - (b) : (op) == CGDIST_MUL ? (a) * (b) : (a) / (b))
-
-/* Each gives whether the result fits. Integers are never divided. */
-CG_INLINE bool cg_apply_i32(cgdist_operator op, int32_t a, int32_t b, int32_t *out) {
-    int64_t wide = op == CGDIST_ADD ? (int64_t)a + b : op == CGDIST_SUB ? (int64_t)a - b : (int64_t)a * b;
-    *out = (int32_t)wide;
-    return *out == wide;
-}
-
+/* Gives whether the result fits. Integers are never divided. */
 CG_INLINE bool cg_apply_i64(cgdist_operator op, int64_t a, int64_t b, int64_t *out) {
     if (op == CGDIST_MUL) {
         __extension__ __int128 wide = (__int128)a * b;

@@ -1,9 +1,9 @@
-/* The sine and the cosine, to within an ulp. They use only operations that IEEE 754 defines to the bit, so they give
+/* Sine, cosine and tangent, to within an ulp. They use only operations that IEEE 754 defines to the bit, so they give
  * the same results on every device and with every C library. */
 #ifndef CG_SHARED_SINE_H
 #define CG_SHARED_SINE_H
 
-#include "kernels/shared/expansion.h"
+#include "kernels/shared/exponential.h"
 
 #define CG_HALF_PI_HEAD 0x1.921fb54442d18p+0
 #define CG_HALF_PI_TAIL 0x1.1a62633145c07p-54
@@ -16,7 +16,7 @@ typedef struct {
 } cg_angle;
 
 /* The two Taylor series end where the next term is under a fiftieth of an ulp. */
-CG_INLINE double cg_small_sine(double x, double tail) {
+CG_INLINE cg_pair cg_small_sine(double x, double tail) {
     const double z = x * x;
     double p = 1 / 355687428096000.0;
     p = fma(p, z, -1 / 1307674368000.0);
@@ -26,10 +26,11 @@ CG_INLINE double cg_small_sine(double x, double tail) {
     p = fma(p, z, -1 / 5040.0);
     p = fma(p, z, 1 / 120.0);
     p = fma(p, z, -1 / 6.0);
-    return x + fma(x * z, p, tail * (1 - 0.5 * z));
+    const cg_pair terms = {x, fma(x * z, p, tail * (1 - 0.5 * z))};
+    return terms;
 }
 
-CG_INLINE double cg_small_cosine(double x, double tail) {
+CG_INLINE cg_pair cg_small_cosine(double x, double tail) {
     const double z = x * x;
     double p = 1 / 20922789888000.0;
     p = fma(p, z, -1 / 87178291200.0);
@@ -39,11 +40,13 @@ CG_INLINE double cg_small_cosine(double x, double tail) {
     p = fma(p, z, -1 / 720.0);
     p = fma(p, z, 1 / 24.0);
     const double leading = 1 - 0.5 * z, lost = fma(-0.5 * x, x, 1 - leading);
-    return leading + fma(z * z, p, lost - x * tail);
+    const cg_pair terms = {leading, fma(z * z, p, lost - x * tail)};
+    return terms;
 }
 
 CG_INLINE double cg_sine_of(cg_angle a) {
-    const double value = a.quadrants & 1 ? cg_small_cosine(a.head, a.tail) : cg_small_sine(a.head, a.tail);
+    const cg_pair terms = a.quadrants & 1 ? cg_small_cosine(a.head, a.tail) : cg_small_sine(a.head, a.tail);
+    const double value = terms.head + terms.tail;
     return a.quadrants & 2 ? 0 - value : value;
 }
 
@@ -78,9 +81,7 @@ CG_INLINE uint64_t cg_bits_of_two_over_pi(int place) {
  * product. No double lies within 2^-62 of a multiple of pi/2, so 128 bits of the product leave 64 that count. */
 CG_INLINE cg_angle cg_reduce_large(double x) {
     __extension__ typedef unsigned __int128 wide;
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    const uint64_t one = UINT64_C(1) << 52, mantissa = bits % one + one;
+    const uint64_t bits = cg_f64_bits(x), one = UINT64_C(1) << 52, mantissa = bits % one + one;
     const int place = (int)(bits >> 52) - 1075 + 62;
     const wide window = (wide)cg_bits_of_two_over_pi(place) << 64 | cg_bits_of_two_over_pi(place + 64);
     const wide product = mantissa * window + ((wide)mantissa * cg_bits_of_two_over_pi(place + 128) >> 64);
@@ -118,6 +119,19 @@ CG_INLINE double cg_cos(double x) {
     cg_angle a = cg_reduce_angle(fabs(x));
     a.quadrants++;
     return cg_sine_of(a);
+}
+
+CG_INLINE double cg_tan(double x) {
+    if (!isfinite(x))
+        return NAN;
+    const cg_angle a = cg_reduce_angle(fabs(x));
+    const cg_pair sine = cg_small_sine(a.head, a.tail), cosine = cg_small_cosine(a.head, a.tail);
+    cg_pair over = a.quadrants & 1 ? cosine : sine, under = a.quadrants & 1 ? sine : cosine;
+    over.tail = cg_two_sum(&over.head, over.tail);
+    under.tail = cg_two_sum(&under.head, under.tail);
+    const double ratio = over.head / under.head;
+    const double value = ratio + fma(-ratio, under.tail, fma(-ratio, under.head, over.head) + over.tail) / under.head;
+    return x == 0 ? x : (x < 0) == (a.quadrants & 1) ? value : -value;
 }
 
 #endif

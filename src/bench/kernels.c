@@ -3,8 +3,6 @@
 #include "kernels/shared/axis.h"
 #include "stream/verify.h"
 
-enum { CHECKED = 4096 };
-
 typedef struct {
     cgdist_dtype type;
     int variant;
@@ -30,27 +28,6 @@ static cg_text work_of(cgdist_dtype type, int axes, int64_t edge, const char *no
     cg_format(text.text, sizeof text.text, "%s %s%s", cg_shape_text(axes, (const int64_t[]){edge, edge, edge}).text,
               cgdist_dtype_name(type), note);
     return text;
-}
-
-static void add(cg_bench *b, void *user) {
-    const cgdist_dtype type = ((const which *)user)->type;
-    const int64_t edge = cg_bench_edge(b, 16384, 4096), count = edge * edge, size = cg_size_of(type);
-    const cg_arithmetic_args args = {CGDIST_ADD,
-                                     type,
-                                     count,
-                                     cg_bench_random(b, type, count, 1, NULL),
-                                     cg_bench_random(b, type, count, 2, NULL),
-                                     .out = cg_job_device(b->job, count * size)};
-    const double seconds = CG_BENCH_TIME(b, arithmetic, &args);
-    const int64_t tail = cg_min(CHECKED, count), offset = (count - tail) * size;
-    void *x = download(b, args.a, offset, tail * size), *y = download(b, args.b, offset, tail * size);
-    const void *actual = download(b, args.out, offset, tail * size);
-    if (actual && (!cg_serial_arithmetic(CGDIST_ADD, type, tail, x, y, &(cg_number){0}, x) ||
-                   cg_serial_first_difference(actual, x, NULL, type, tail) >= 0))
-        cg_check_failed(b->job, "add is wrong");
-    cg_bench_report(b, (cgdist_bench_row){"add", work_of(type, 2, edge, "").text, "GB/s",
-                                          3e-9 * (double)(count * size) / seconds, .ceiling_name = "copy",
-                                          .ceiling = 1e-9 * b->copy_rate});
 }
 
 static void reduce(cg_bench *b, void *user) {
@@ -137,9 +114,6 @@ static void matmul(cg_bench *b, void *user) {
                                           .baseline = operations / CG_BENCH_TIME(b, matmul, &args)});
 }
 
-cgdist_status cg_bench_add(cg_bench *b) {
-    return for_each(b, add, 1);
-}
 cgdist_status cg_bench_reduce(cg_bench *b) {
     return for_each(b, reduce, 2);
 }

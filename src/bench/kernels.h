@@ -4,7 +4,6 @@
 
 #include "bench/bench.h"
 
-cgdist_status cg_bench_add(cg_bench *b);
 cgdist_status cg_bench_reduce(cg_bench *b);
 cgdist_status cg_bench_axis(cg_bench *b);
 cgdist_status cg_bench_matmul(cg_bench *b);

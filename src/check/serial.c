@@ -1,30 +1,5 @@
 #include "check/serial.h"
 
-bool cg_serial_arithmetic(cgdist_operator op, cgdist_dtype type, int64_t count, const void *a, const void *b,
-                          const cg_number *number, void *out) {
-    /* A double has over twice the digits of a float, so rounding through it gives the float's own result. */
-    const double constant = b ? 0 : type == CGDIST_F32 ? (float)number->real : number->real;
-    for (int64_t i = 0; cg_is_float(type) && i < count; i++) {
-        const double x = cg_get_real(a, type, i), y = b ? cg_get_real(b, type, i) : constant;
-        cg_set_real(out, type, i,
-                    op == CGDIST_ADD   ? x + y
-                    : op == CGDIST_SUB ? x - y
-                    : op == CGDIST_MUL ? x * y
-                                       : x / y);
-    }
-    for (int64_t i = 0, z; !cg_is_float(type) && i < count; i++) {
-        const int64_t x = cg_get_integer(a, type, i), y = b ? cg_get_integer(b, type, i) : number->integer;
-        if (op == CGDIST_ADD   ? __builtin_add_overflow(x, y, &z)
-            : op == CGDIST_SUB ? __builtin_sub_overflow(x, y, &z)
-                               : __builtin_mul_overflow(x, y, &z))
-            return false;
-        cg_set_integer(out, type, i, z);
-        if (cg_get_integer(out, type, i) != z)
-            return false;
-    }
-    return true;
-}
-
 int64_t cg_serial_distances(cgdist_dtype type, int64_t count, const void *a, const void *b, double atol, double rtol,
                             double *distance) {
     int64_t differing = 0;

@@ -1,4 +1,4 @@
-/* The serial path for arithmetic, products and comparisons: plain loops on one thread, which share no code with the
+/* The serial path for products and comparisons: plain loops on one thread, which share no code with the
  * kernels. Its sums are cg_stats_add(), one value at a time. */
 #ifndef CG_SERIAL_H
 #define CG_SERIAL_H
@@ -11,10 +11,6 @@
 #else
 #define CG_WITH_FMA
 #endif
-
-/* Without `b`, the second operand is `number`. Gives false if an integer overflows. */
-bool cg_serial_arithmetic(cgdist_operator op, cgdist_dtype type, int64_t count, const void *a, const void *b,
-                          const cg_number *number, void *out);
 
 /* Gives how many pairs differ. */
 int64_t cg_serial_distances(cgdist_dtype type, int64_t count, const void *a, const void *b, double atol, double rtol,

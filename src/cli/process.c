@@ -18,7 +18,7 @@ bool fill_standard_streams(void) {
  * eight. Commands that pass device memory between ranks keep them all, since MPI has streams of its own. It is only a
  * hint. */
 void ask_for_few_queues(command_id command) {
-    if ((command >= CMD_ADD && command <= CMD_DIV) || command == CMD_REDUCE || command == CMD_DIFF)
+    if ((command >= CMD_CALC && command <= CMD_DIV) || command == CMD_REDUCE || command == CMD_DIFF)
         (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     cgdist_config config;
     cgdist_options options;
     cgdist_context *context;
-    cgdist_array *arrays[4];
+    cgdist_array *arrays[MOST_OPERANDS];
     int array_count;
     char output[PATH_MAX];
     const char *check_remark; /* for the summary, after a check that passed; or NULL */
@@ -60,6 +60,7 @@ void clear_progress(session *s);
 
 void run_solver(session *s);
 void run_conductivity(session *s);
+void run_calc(session *s);
 void run_arithmetic(session *s);
 void run_matmul(session *s);
 void run_reduce(session *s);

@@ -25,7 +25,11 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_CONDUCTIVITY] = {"conductivity", "IMAGE", 1, 1,
                           "the effective conductivity and the tortuosity of a 2D or 3D image of k, or of labels",
                           "cgdist conductivity rock.h5 --phase 0=1,1=0.01 --axis 0"},
-    [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; B may be a number", "cgdist add a.h5 b.h5 -o sum.h5"},
+    [CMD_CALC] = {"calc", "'EXPR' NAME=ARRAY...", 2, MOST_OPERANDS,
+                  "any element-wise expression in one pass, in Python's syntax; several are separated by ;",
+                  "cgdist calc 'd = where(a > b, sqrt(a - b), nan)' a=a.h5 b=b.h5 -o d.h5"},
+    [CMD_ADD] = {"add", "A B", 2, 2, "A + B, element by element; either may be a number",
+                 "cgdist add a.h5 b.h5 -o sum.h5"},
     [CMD_SUB] = {"sub", "A B", 2, 2, "A - B", "cgdist sub a.h5 273.15 -o above.h5"},
     [CMD_MUL] = {"mul", "A B", 2, 2, "A times B", "cgdist mul a.h5 b.h5"},
     [CMD_DIV] = {"div", "A B", 2, 2, "A divided by B", "cgdist div a.h5 1000"},
@@ -41,14 +45,14 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_INFO] = {"info", "FILE", 1, 1, "list a file's datasets, and whether each can be used", "cgdist info a.h5"},
     [CMD_DEVICES] = {"devices", "", 0, 0, "show each rank's host, GPU, limits and transport", "cgdist devices"},
     [CMD_BENCH] = {"bench", "[OP...]", 0, MOST_OPERANDS,
-                   "time the kernels: add, reduce, axis, matmul, jacobi, gauss-seidel, solve",
+                   "time the kernels: add, calc, reduce, axis, matmul, jacobi, gauss-seidel, solve",
                    "cgdist bench add reduce --scale 0.25"},
 };
 
 #define ONLY(command) (1U << CMD_##command)
 #define SWEEPS (ONLY(JACOBI) | ONLY(GAUSS_SEIDEL))
 #define SOLVERS (SWEEPS | ONLY(SOLVE))
-#define BINARY (ONLY(ADD) | ONLY(SUB) | ONLY(MUL) | ONLY(DIV) | ONLY(MATMUL))
+#define BINARY (ONLY(CALC) | ONLY(ADD) | ONLY(SUB) | ONLY(MUL) | ONLY(DIV) | ONLY(MATMUL))
 #define ITERATORS (SOLVERS | ONLY(CONDUCTIVITY))
 #define WRITERS (ITERATORS | BINARY | ONLY(REDUCE) | ONLY(GEN))
 #define READERS (ITERATORS | BINARY | ONLY(REDUCE) | ONLY(DIFF) | ONLY(PLOT))

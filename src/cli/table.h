@@ -11,6 +11,7 @@ typedef enum {
     CMD_GAUSS_SEIDEL,
     CMD_SOLVE,
     CMD_CONDUCTIVITY,
+    CMD_CALC,
     CMD_ADD,
     CMD_SUB,
     CMD_MUL,
@@ -26,7 +27,7 @@ typedef enum {
     CMD_COUNT
 } command_id;
 
-enum { MOST_OPERANDS = 16 };
+enum { MOST_OPERANDS = 2 + CGDIST_MAX_INPUTS };
 
 typedef struct {
     const char *name, *operands;

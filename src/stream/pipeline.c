@@ -19,17 +19,62 @@ void cg_stream_await(cg_job *job, int slot) {
     job->timers.seconds[CG_COMPUTE] += cg_elapsed(job->device, event_of(slot, 0), event_of(slot, 1));
 }
 
+cg_box cg_part_of_input(const cgdist_array *input, const cg_box *tile) {
+    cg_box part = *tile;
+    for (int a = 0; a < tile->axes; a++)
+        if (input->whole.count[a] == 1 && tile->count[a] > 0)
+            part.start[a] = 0, part.count[a] = 1;
+    return part;
+}
+
+static int input_count(const cg_streamer *s) {
+    int count = 0;
+    while (count < CG_MOST_INPUTS && s->in[count])
+        count++;
+    return count;
+}
+
+static cgdist_dtype type_of_input(const cg_streamer *s, int i) {
+    return s->type ? s->type : s->in[i]->type;
+}
+
+/* Whether going down the first axis spares reading an input again, as with a dark frame under a stack of frames. That
+ * must not cut across the chunks of the others. */
+static bool repeats_down_the_rows(const cg_job *job, const cg_streamer *s, const cg_box *whole, const cg_plan *plan) {
+    const cg_box grain = cg_input_grain(job, whole);
+    bool repeats = false;
+    for (int i = 0; i < input_count(s); i++)
+        repeats |= s->in[i]->whole.count[0] < whole->count[0] && cg_box_size(&s->in[i]->whole) > plan->tile_size;
+    return repeats && cg_box_size(&grain) <= plan->tile_size;
+}
+
 cg_plan cg_stream_plan(cg_job *job, const cg_streamer *s) {
-    const int64_t bytes = (s->in[1] ? 2 : 1) * cg_size_of(s->type) + s->out_size;
-    return cg_plan_stream(job, s->result, &s->in[0]->whole, 2 * bytes * cg_mirror_copies(job));
+    const cg_box *whole = s->result ? &s->result->dataset.whole : &s->in[0]->whole;
+    int64_t bytes = s->out_size;
+    for (int i = 0; i < input_count(s); i++)
+        bytes += cg_size_of(type_of_input(s, i));
+    for (const cg_result *r = s->result; r; r = r->next)
+        bytes += cg_size_of(r->dataset.type);
+    cg_plan plan = cg_plan_stream(job, s->result, whole, 2 * bytes * cg_mirror_copies(job));
+    plan.tiling.first_axis_fastest |= repeats_down_the_rows(job, s, whole, &plan);
+    return plan;
+}
+
+/* A part that the slot still holds is not read again, but the other ranks may need this one for theirs. */
+static void read_input(const cg_streamer *s, int i, cg_slot *slot) {
+    const cg_box part = cg_part_of_input(s->in[i], &slot->tile), nothing = cg_box_empty(part.axes);
+    const bool held = cg_box_same_shape(&part, &slot->held[i]) &&
+                      memcmp(part.start, slot->held[i].start, (size_t)part.axes * sizeof *part.start) == 0;
+    cg_array_read_to_device(s->in[i], held ? &nothing : &part, type_of_input(s, i), slot->in[i], slot->stream);
+    slot->held[i] = part;
 }
 
 static void start(cg_job *job, const cg_streamer *s, cg_slot *slot) {
     cg_device *device = job->device;
     const int64_t count = cg_box_size(&slot->tile);
     cg_job_phase(job, CG_READ);
-    for (int i = 0; i < 2 && s->in[i]; i++)
-        cg_array_read_to_device(s->in[i], &slot->tile, s->type, slot->in[i], slot->stream);
+    for (int i = 0; i < input_count(s); i++)
+        read_input(s, i, slot);
     cg_job_phase(job, CG_OTHER);
     if (s->result)
         cg_result_wait(s->result); /* for the write out of this slot */
@@ -39,6 +84,9 @@ static void start(cg_job *job, const cg_streamer *s, cg_slot *slot) {
     cg_stream_mark(job, slot->stream, (int)slot->stream, true);
     s->launch(s->user, slot);
     cg_stream_mark(job, slot->stream, (int)slot->stream, false);
+    for (const cg_result *r = s->result; r; r = r->next)
+        cg_copy(device, slot->stream, slot->result[r->index].host, slot->result[r->index].device,
+                count * cg_size_of(r->dataset.type));
     cg_copy(device, slot->stream, slot->out.host, slot->out.device, count * s->out_size);
     cg_copy(device, slot->stream, slot->summary.host, slot->summary.device, s->summary_bytes);
     cg_stream_mark_done(job, slot->stream, (int)slot->stream);
@@ -50,15 +98,17 @@ static void finish(cg_job *job, const cg_streamer *s, const cg_slot *slot) {
         if (cg_ok(job->error))
             s->collect(s->user, slot);
     }
-    if (s->result)
-        cg_result_put(s->result, &slot->tile, slot->out.host);
+    for (cg_result *r = s->result; r; r = r->next)
+        cg_result_put(r, &slot->tile, slot->result[r->index].host);
 }
 
 bool cg_stream_run(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
     cg_slot slots[2] = {{.stream = CG_MAIN}, {.stream = CG_SIDE}};
     for (cg_slot *slot = slots; slot < slots + cg_min(2, plan->steps); slot++) {
-        for (int i = 0; i < 2 && s->in[i]; i++)
-            slot->in[i] = cg_job_mirror(job, plan->tile_size * cg_size_of(s->type));
+        for (int i = 0; i < input_count(s); i++)
+            slot->in[i] = cg_job_mirror(job, cg_part_size(s->in[i], plan->tile_size) * cg_size_of(type_of_input(s, i)));
+        for (const cg_result *r = s->result; r; r = r->next)
+            slot->result[r->index] = cg_job_mirror(job, plan->tile_size * cg_size_of(r->dataset.type));
         if (s->out_size)
             slot->out = cg_job_mirror(job, plan->tile_size * s->out_size);
         slot->summary = cg_job_mirror(job, s->summary_bytes);

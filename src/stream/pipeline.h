@@ -9,19 +9,30 @@ typedef struct {
     cg_box tile;
     int64_t step;
     cg_stream stream;
-    cg_mirror in[2], out, summary;
+    cg_mirror in[CG_MOST_INPUTS], result[CGDIST_MAX_RESULTS], out, summary;
+    cg_box held[CG_MOST_INPUTS]; /* of each input; see cg_part_of_input */
 } cg_slot;
 
 typedef struct {
-    const cgdist_array *in[2]; /* the second may be NULL */
-    cgdist_dtype type;
-    int64_t out_size;      /* bytes that the kernels give for each element, or 0 */
+    /* Up to the first NULL. They have the shape of the result, or else of the first; but may be 1 long along axes
+     * where they repeat. The kernels must not change them. */
+    const cgdist_array *in[CG_MOST_INPUTS];
+    cgdist_dtype type;     /* in which they are read, or CGDIST_DTYPE_AUTO for each one's own */
+    int64_t out_size;      /* bytes that the kernels give to `collect` for each element, or 0 */
     int64_t summary_bytes; /* and for the tile as a whole; they start as zeros */
-    cg_result *result;     /* which takes `out`; or NULL */
+    cg_result *result;     /* the first of those that take the slots' `result`; or NULL */
     void (*launch)(void *user, const cg_slot *slot);
     void (*collect)(void *user, const cg_slot *slot); /* when the host has `out` and `summary` */
     void *user;
 } cg_streamer;
+
+/* The box of an input that a tile needs: the same, but 1 long where the input repeats. */
+cg_box cg_part_of_input(const cgdist_array *input, const cg_box *tile);
+
+/* The most elements of such a box, for tiles of up to `tile_size`. */
+static inline int64_t cg_part_size(const cgdist_array *input, int64_t tile_size) {
+    return cg_min(tile_size, cg_box_size(&input->whole));
+}
 
 cg_plan cg_stream_plan(cg_job *job, const cg_streamer *streamer);
 

@@ -11,6 +11,7 @@ shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
 gzip    the whole reduce command on compressed input, beside an h5py script, on one core
+flat    dark and flat-field correction of detector frames, beside an h5py script that also syncs its output, on one core
 chunks  streamed commands beside h5py and NumPy, over shapes of arrays and of chunks, at 40 and 400 MB
 """
 
@@ -40,6 +41,15 @@ else:
     with h5py.File("out.h5", "w") as file:
         file["result"] = (x[0] + x[1] if op == "add" else x[0] @ x[1]).get()
     os.fsync(os.open("out.h5", os.O_RDONLY))
+"""
+FLAT_FIELD = """
+import os, h5py
+with h5py.File("scan.h5") as scan, h5py.File("out.h5", "w") as file:
+    p, d, w = scan["p"], scan["d"][()], scan["w"][()]
+    out, span = file.create_dataset("result", p.shape, "f4"), w - d
+    for i in range(len(p)):
+        out[i] = (p[i] - d) / span
+os.fsync(os.open("out.h5", os.O_RDONLY))
 """
 
 
@@ -211,12 +221,26 @@ def gzip():
             show(f"reduce, {kind}, {'shuffle+' * shuffle}gzip", ours, "h5py + NumPy", theirs)
 
 
+def flat():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    rng = np.random.default_rng(0)
+    frames = rng.poisson(2000, (4, 2048, 2048)).astype("u2")
+    words = ["calc", "(p-d)/(w-d)", *[f"{name}=scan.h5:{name}" for name in "pdw"], "--dtype", "f32", "-o", "out.h5"]
+    for layout in ({}, {"chunks": (1, 2048, 2048), "compression": 1, "shuffle": True}):
+        with h5py.File("scan.h5", "w") as file:
+            file.create_dataset("p", data=np.tile(frames, (12, 1, 1)), **layout)
+            file["d"], file["w"] = (rng.normal(mean, 5, frames.shape[1:]).astype("f4") for mean in (100, 4000))
+        sides = [PROGRAM, *words, "--device", "cpu"], [sys.executable, "-c", FLAT_FIELD]
+        ours, theirs = np.min([[whole(*side, repeats=1) for side in sides] for _ in range(5)], axis=0)
+        show(f"48 frames of 2048^2 u16, {'gzip' if layout else 'plain'}", ours, "h5py + NumPy", theirs)
+
+
 def chunks():
     grid(PROGRAM)
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, chunks)}
+    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

@@ -216,5 +216,14 @@ def test_bench_checks_and_times_every_kernel(device):
     if device == "gpu":
         need_gpu()
     rows = run("bench", "--scale", 0.03, device=device)["results"]
-    assert {row["name"] for row in rows} == {"add", "reduce", "axis", "matmul", "jacobi", "gauss-seidel", "solve"}
+    assert {row["name"] for row in rows} == {
+        "add",
+        "calc",
+        "reduce",
+        "axis",
+        "matmul",
+        "jacobi",
+        "gauss-seidel",
+        "solve",
+    }
     assert all(row["rate"] > 0 for row in rows)

@@ -33,41 +33,6 @@ TEST(copy_and_zero_touch_only_their_bytes) {
     }
 }
 
-TEST(arithmetic_rounds_once_and_finds_the_first_overflow) {
-    const cgdist_operator ops[] = {CGDIST_ADD, CGDIST_SUB, CGDIST_MUL, CGDIST_DIV};
-    uint64_t counter = 1;
-    int overflows = 0;
-    for (int trial = 0; trial < 192; trial++, end_trial()) {
-        const cgdist_dtype type = types[trial % 4];
-        const cgdist_operator op = ops[trial / 4 % (cg_is_float(type) ? 4 : 3)];
-        const hardness kind = (hardness)(trial / 16 % 3);
-        const int64_t count = odd_count(&counter), size = cg_size_of(type);
-        const char *a = random_values(&counter, type, count, kind), *b = random_values(&counter, type, count, kind);
-        const cg_number number = {.real = cg_get_real(b, type, 0),
-                                  .integer = cg_is_float(type) ? 0 : cg_get_integer(b, type, 0)};
-        b = trial / 48 % 2 ? b : NULL;
-        const cg_arithmetic_args args = {op,
-                                         type,
-                                         count,
-                                         upload(a, count * size),
-                                         b ? upload(b, count * size) : NULL,
-                                         number.real,
-                                         number.integer,
-                                         zeros_on_device(count * size),
-                                         zeros_on_device(8)};
-        cg_run_arithmetic(&device, CG_MAIN, &args);
-        char *expected = on_host(count * size);
-        int64_t fit = 0;
-        while (fit < count && cg_serial_arithmetic(op, type, 1, a + fit * size, b ? b + fit * size : NULL, &number,
-                                                   expected + fit * size))
-            fit++;
-        assert_same_values(download(args.out, count * size), expected, type, fit, trial);
-        assert_int_equal(*(uint64_t *)download(args.overflow, 8), fit == count ? 0 : ~(uint64_t)fit);
-        overflows += fit < count;
-    }
-    assert_true(overflows > 10);
-}
-
 TEST(compare_gives_distances_and_adds_to_the_count) {
     uint64_t counter = 2;
     for (int trial = 0; trial < 72; trial++, end_trial()) {
@@ -204,7 +169,6 @@ TEST(matmul_is_a_chain_of_fused_operations) {
 int main(int argc, char **argv) {
     open_device(argc, argv);
     const struct CMUnitTest tests[] = {cmocka_unit_test(copy_and_zero_touch_only_their_bytes),
-                                       cmocka_unit_test(arithmetic_rounds_once_and_finds_the_first_overflow),
                                        cmocka_unit_test(compare_gives_distances_and_adds_to_the_count),
                                        cmocka_unit_test(reduce_is_exact_and_adds_to_what_it_had),
                                        cmocka_unit_test(axis_records_are_exact_or_spoilt),

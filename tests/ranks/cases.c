@@ -39,7 +39,8 @@ static int axes_of(const int64_t *shape) {
 }
 
 const char *case_name(const test_case *c) {
-    static const char *const kinds[] = {"arithmetic", "matmul", "reduce", "axis", "diff", "solve", "conductivity"};
+    static const char *const kinds[] = {"arithmetic", "matmul", "reduce",       "axis",
+                                        "diff",       "solve",  "conductivity", "calc"};
     static char name[400];
     cg_format(name, sizeof name, "%s %d, %s %s, traits %u, parameter %d", kinds[c->kind], c->op,
               cg_shape_text(axes_of(c->shape), c->shape).text, cgdist_dtype_name(c->type), c->traits, c->parameter);
@@ -165,10 +166,28 @@ static cgdist_status conductivity(const test_case *c, const cgdist_array *image,
     return cgdist_conductivity(image, &o, options, result);
 }
 
+/* Expression number `op`. Its b repeats along the axis `parameter`. */
+static cgdist_status calc(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
+                          cgdist_array **result) {
+    static const char *const texts[] = {
+        "x = atan2(a, b) * sin(a) + cos(b) * tan(a); where(a < b, x + log(abs(a)), log10(hypot(a, b)) * exp(-abs(b)))",
+        "abs(a) ** (b % 3) - round(a) % 7", "where(0 < a < b, a * b, -abs(a) ** 2) + max(a, b, 3)"};
+    char first[32];
+    cgdist_array *part = NULL;
+    cg_format(first, sizeof first, "%.*s0:1", 2 * c->parameter, ":,:,:,");
+    cgdist_status status = cgdist_select(in[1], first, &part);
+    if (status == CGDIST_OK)
+        status = cgdist_calc(texts[c->op], (const cgdist_input[]){{"a", in[0]}, {"b", part}}, 2, CGDIST_LAST_ONLY,
+                             options, result, 1);
+    cgdist_free(part);
+    return status;
+}
+
 static cgdist_status operate(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
                              cgdist_array **result) {
     switch (c->kind) {
     case ARITHMETIC: return cgdist_arithmetic((cgdist_operator)c->op, in[0], in[1], options, result);
+    case CALC: return calc(c, in, options, result);
     case MATMUL: return cgdist_matmul(in[0], in[1], (unsigned)c->op, options, result);
     case REDUCE: return cgdist_reduce(in[0], (unsigned)c->op, CGDIST_SKIP, options);
     case AXIS: return cgdist_reduce_axis(in[0], (cgdist_reduction)c->op, c->parameter, CGDIST_SKIP, options, result);

@@ -34,6 +34,28 @@ TEST(results_in_memory_feed_later_operations) {
         cgdist_free(all[i]);
 }
 
+TEST(calc_hands_back_each_result_or_none) {
+    const char *const text = "twice = 2 * a; less = k - twice";
+    cgdist_array *a = ones(context, 5, 3), *k = NULL, *results[2];
+    double values[2][15] = {{0}};
+    assert_int_equal(cgdist_number(context, "0.5", &k), CGDIST_OK);
+    const cgdist_input inputs[] = {{"k", k}, {"a", a}};
+    assert_int_equal(cgdist_calc(text, inputs, 2, 0, NULL, results, 2), CGDIST_OK);
+    for (int r = 0; r < 2; r++) {
+        assert_int_equal(cgdist_gather(results[r], 0, values[r]), CGDIST_OK);
+        cgdist_free(results[r]);
+    }
+    assert_everywhere(cgdist_rank(context) > 0 || (values[0][14] == 2 && values[1][14] == -1.5), "calc",
+                      "wrong values");
+    assert_int_equal(cgdist_calc(text, inputs, 2, CGDIST_LAST_ONLY, NULL, results, 2), CGDIST_ERROR);
+    assert_true(!results[0] && !results[1] && strstr(cgdist_error(context), "places for 2"));
+    assert_int_equal(cgdist_calc(text, inputs, 2, 0, NULL, NULL, 0), CGDIST_ERROR);
+    assert_int_equal(cgdist_calc(NULL, inputs, 2, 0, NULL, results, 2), CGDIST_ERROR);
+    assert_int_equal(cgdist_calc("k", inputs, 1, 0, NULL, results, 1), CGDIST_ERROR);
+    cgdist_free(k);
+    cgdist_free(a);
+}
+
 TEST(misuse_is_an_error_and_the_context_goes_on) {
     cgdist_array *a = ones(context, 4, 4), *result = a;
     cgdist_options unfilled = {0};
@@ -121,6 +143,7 @@ int main(int argc, char **argv) {
     start_ranks(&argc, &argv);
     context = connect_or_abort(MPI_COMM_WORLD, CGDIST_DEVICE_AUTO, CGDIST_TRANSPORT_AUTO, 0);
     const struct CMUnitTest tests[] = {cmocka_unit_test(results_in_memory_feed_later_operations),
+                                       cmocka_unit_test(calc_hands_back_each_result_or_none),
                                        cmocka_unit_test(misuse_is_an_error_and_the_context_goes_on),
                                        cmocka_unit_test(options_of_an_older_or_newer_size_are_understood),
                                        cmocka_unit_test(a_result_in_a_file_is_handed_back_only_if_all_ranks_see_it),

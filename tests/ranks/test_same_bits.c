@@ -34,7 +34,7 @@ static void compare(test_case c) {
     const char *change = reference ? change_since_release(&c, &expected) : NULL;
     assert_everywhere(!change, case_name(&c), change);
     options.check = CGDIST_CHECK_SAMPLE;
-    for (int i = 0; i < (c.kind < SOLVE && size < 20000 && cramped ? 2 : 1); i++) {
+    for (int i = 0; i < ((c.kind < SOLVE || c.kind == CALC) && size < 20000 && cramped ? 2 : 1); i++) {
         cgdist_context *context = i ? cramped : roomy;
         const outcome actual = run_case(context, &c, &options, NULL);
         assert_everywhere(!reference || memcmp(actual.digest, expected.digest, sizeof actual.digest) == 0,
@@ -51,6 +51,13 @@ TEST(arithmetic) {
     compare((test_case){ARITHMETIC, CGDIST_ADD, F64, {70001, 3}, 0, 0});
     compare((test_case){ARITHMETIC, CGDIST_ADD, F32, {3, 70001}, 0, 0});
     compare((test_case){ARITHMETIC, CGDIST_ADD, F32, {1}, 0, 0});
+}
+
+TEST(expressions) {
+    for (int type = F32; type <= CGDIST_I64; type++)
+        for (int text = 0; text < 3; text++)
+            compare((test_case){CALC, text, (cgdist_dtype)type, {11, 7, 36}, type <= F64 && text ? WIDE : 0, text});
+    compare((test_case){CALC, 0, F64, {3, 20001}, WIDE, 0});
 }
 
 TEST(products) {
@@ -169,12 +176,16 @@ TEST(conductivity) {
     compare((test_case){CONDUCTIVITY, 1, F64, {41, 37}, COEF | VOIDS | PERIODIC | TO_TOLERANCE, 99});
 }
 
-static const struct CMUnitTest operations[] = {
-    cmocka_unit_test(arithmetic),   cmocka_unit_test(products),
-    cmocka_unit_test(reductions),   cmocka_unit_test(reductions_along_an_axis),
-    cmocka_unit_test(plain_sweeps), cmocka_unit_test(general_problems),
-    cmocka_unit_test(multigrid),    cmocka_unit_test(conductivity),
-    cmocka_unit_test(transform)};
+static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
+                                               cmocka_unit_test(expressions),
+                                               cmocka_unit_test(products),
+                                               cmocka_unit_test(reductions),
+                                               cmocka_unit_test(reductions_along_an_axis),
+                                               cmocka_unit_test(plain_sweeps),
+                                               cmocka_unit_test(general_problems),
+                                               cmocka_unit_test(multigrid),
+                                               cmocka_unit_test(conductivity),
+                                               cmocka_unit_test(transform)};
 
 TEST(every_released_digest_has_its_case) {
     only_listing = true;

@@ -5,6 +5,8 @@
 #include "io/codec.h"
 #include "io/names.h"
 #include "io/read/npy/header.h"
+#include "ops/calc/compile.h"
+#include "ops/calc/types.h"
 #include "tests/testing.h"
 
 #include <stdlib.h>
@@ -94,6 +96,64 @@ TEST(fuzzed_text) {
     }
 }
 
+/* Gives whether it became a program, of which no operand may then lie outside the slots and the constants. */
+static bool try_expression(const char *text, uint64_t *counter) {
+    static struct {
+        cg_syntax syntax;
+        cg_expression expression;
+        cg_program program;
+    } t;
+    static const cg_number number = {-3, -3, true};
+    cg_referent referents[CGDIST_MAX_INPUTS];
+    for (int i = 0; i < CGDIST_MAX_INPUTS; i++)
+        referents[i] = (cg_referent){i == 2 ? &number : NULL, i - (i > 2), (cgdist_dtype)pick(counter, 1, 4)};
+    cg_error error = {0};
+    memset(&t, 0, sizeof t);
+    bool sound =
+        cg_parse_expression(text, &t.syntax, &error) &&
+        cg_settle_types(&t.syntax, referents, (cgdist_dtype)cg_max(0, pick(counter, -8, 4)), &t.expression, &error);
+    t.expression.results = 1;
+    sound = sound && cg_compile(&t.syntax, &t.expression, &t.program, &error);
+    assert_true(sound ? cg_ok(&error) : strncmp(error.text, "column ", 7) == 0);
+    for (int i = 0; sound && i < t.program.args.instructions; i++) {
+        const cg_instruction in = t.program.args.instruction[i];
+        const int places[] = {in.a, in.b, in.c};
+        for (int k = 0; k < 3; k++)
+            assert_true(places[k] < t.program.args.slots ||
+                        (places[k] >= CG_PREVIOUS && places[k] < CG_CONSTANT + CG_MOST_CONSTANTS));
+    }
+    return sound;
+}
+
+/* Each @ is replaced in turn, so most texts are nearly sound, and the long ones meet the limits. */
+TEST(fuzzed_expressions) {
+    static const char *const forms[] = {"@ + @",  "@*@",     "@ - @",    "@/@",          "@ % @",    "@**@",
+                                        "-@",     "(@)",     "(not @)",  "@ < @",        "@==@",     "@ and @",
+                                        "@ or @", "sqrt(@)", "round(@)", "min(@, @, @)", "isnan(@)", "where(@,@,@)",
+                                        "a",      "b",       "\xc3\xa9", "c[t.year]",    "1_0.5e-3", "2147483648",
+                                        "0",      "nan",     "1e300"};
+    enum { BRANCHING = 18 };
+    uint64_t counter = 3;
+    int64_t tried = 0, accepted = 0;
+    for (int64_t round = 0; round < rounds(); round += 4, tried++) {
+        char text[CGDIST_MAX_EXPRESSION], rest[sizeof text];
+        cg_format(text, sizeof text, round % 3 ? "@" : "a = @; b = @; @");
+        int64_t growth = pick(&counter, 0, round % 200 ? 8 : 400);
+        for (char *at; (at = strchr(text, '@')); growth--) {
+            cg_format(rest, sizeof rest, "%s", at + 1);
+            const int64_t form =
+                growth > 0 ? pick(&counter, 0, BRANCHING + 3) : pick(&counter, BRANCHING, CG_COUNT(forms) - 1);
+            cg_format(at, sizeof text - (size_t)(at - text), "%s%s", forms[form], rest);
+        }
+        if (round % 8)
+            text[pick(&counter, 0, (int64_t)strlen(text) - 1)] = (char)pick(&counter, 0, round % 5 ? 127 : 255);
+        char *exact = round % 28 ? strdup(text) : random_text(&counter);
+        accepted += try_expression(exact, &counter);
+        free(exact);
+    }
+    assert_in_range(accepted, tried / 5, tried * 4 / 5);
+}
+
 TEST(lzf_decodes_literals_and_overlapping_references) {
     const uint8_t stream[] = {2, 'a', 'b', 'c', 0x20, 2, 0xe0, 1, 0};
     char out[17] = "";
@@ -156,8 +216,11 @@ TEST(fuzzed_npy_headers) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_sizes_and_shapes), cmocka_unit_test(fuzzed_text),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_sizes_and_shapes),
+                                       cmocka_unit_test(fuzzed_text),
+                                       cmocka_unit_test(fuzzed_expressions),
                                        cmocka_unit_test(lzf_decodes_literals_and_overlapping_references),
-                                       cmocka_unit_test(fuzzed_chunks), cmocka_unit_test(fuzzed_npy_headers)};
+                                       cmocka_unit_test(fuzzed_chunks),
+                                       cmocka_unit_test(fuzzed_npy_headers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,7 +17,7 @@ static void add_yardstick(session *s, char *line, size_t size, const char *key, 
 static void show(void *user, const cgdist_bench_row *row) {
     session *s = user;
     char line[512];
-    cg_format(line, sizeof line, "%-12s %-34s %9.*f %-9s", row->name, row->work, row->rate < 100 ? 2 : 0, row->rate,
+    cg_format(line, sizeof line, "%-12s %-49s %9.*f %-9s", row->name, row->work, row->rate < 100 ? 2 : 0, row->rate,
               row->unit);
     if (s->json) {
         json_open(&s->j, NULL, '{');
