@@ -311,6 +311,11 @@ typedef struct {
 } cgdist_bc;
 
 typedef struct {
+    const char *axis;      /* a number, a negative number or a dimension's name */
+    const cgdist_array *k; /* an array or a number, which may be 0 */
+} cgdist_axis_coef;
+
+typedef struct {
     size_t size;
     const cgdist_array *rhs;   /* f: an array or a number; NULL is 0 */
     const cgdist_array *fixed; /* cells where this is not zero keep u's value */
@@ -325,12 +330,15 @@ typedef struct {
     double rtol;      /* 0 takes the method's default */
     int64_t max_iter; /* negative takes the method's default */
     const char *checkpoint;
-    double checkpoint_every; /* seconds */
+    double checkpoint_every;            /* seconds */
+    const cgdist_array *absorb;         /* sigma >= 0: an array or a number; NULL is 0 */
+    const cgdist_axis_coef *coef_along; /* axes that have their own k in place of `coef`; later entries win */
+    int coef_along_count;
 } cgdist_solver_options;
 CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size);
 
-/* Solves -div(k grad u) = f; `u` holds the boundary values and the first guess. It may be a number if another input
- * is an array. */
+/* Solves sigma u - div(k grad u) = f; `u` holds the boundary values and the first guess. It may be a number if another
+ * input is an array. */
 CGDIST_API cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
                                       const cgdist_options *options, cgdist_array **result);
 

@@ -53,7 +53,7 @@ typedef struct {
 } cg_dot_args;
 
 /* The flows out through the faces, by 2 * axis + side, and into the fixed cells; a bound on the error of each; and the
- * gross flow, which is half the sum of the magnitudes of every cell's flows and source. */
+ * gross flow, which is half the sum of the magnitudes of every cell's flows, source and sinks. */
 enum { CG_FLUX_FIXED = 6, CG_FLUX_ERROR, CG_FLUX_GROSS, CG_FLUX_TOTALS };
 typedef struct {
     cg_cells cells;

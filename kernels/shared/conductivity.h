@@ -7,7 +7,7 @@
 
 CG_INLINE void cg_medium_cell(const cg_medium_args *a, cg_form form, const cg_cell *cell, double *terms) {
     (void)form;
-    const double k = a->cells.op.k[cell->at];
+    const double k = a->cells.op.k[0][cell->at];
     terms[CG_MEDIUM_CELLS] = k > 0;
     terms[CG_MEDIUM_K] = k;
 }

@@ -25,7 +25,7 @@ CG_INLINE bool cg_on_dirichlet_face(const cg_operator *op, const cg_cell *cell, 
 }
 
 /* A node on a Dirichlet face passes on all that reaches it: what comes along an axis leaves through that axis's face if
- * it is a Dirichlet one, and the rest, with the node's own source, in equal parts through all such faces that it is on.
+ * it is a Dirichlet one, and the rest, with its own source and sinks, in equal parts through all such faces it is on.
  *
  * What a free cell keeps is its residual. That would reach each face in a part between 0 and 1, by the maximum
  * principle, so the sum of the magnitudes bounds the error of any flow. On top comes the rounding: a term of a residual
@@ -54,8 +54,14 @@ CG_INLINE void cg_flux_cell(const cg_flux_args *a, cg_form form, const cg_cell *
         else
             kept += inflow;
     }
+    const bool has_sinks = form != CG_PLAIN && state != CG_FIXED;
+    const double centre = cg_field(a->u, a->cells.type, cell->at);
+    const double absorbed = has_sinks && cg_has_sink(&op->absorb) ? cg_absorbed(op, cell, centre).residual : 0;
+    const double stored = has_sinks && op->past ? cg_stored(op, cell, centre).residual : 0;
+    kept = kept + absorbed + stored;
+    magnitudes += fabs(absorbed) + fabs(stored);
     terms[CG_FLUX_FIXED] = state == CG_FIXED ? kept : 0;
-    double gross = fabs(source) + fabs(terms[CG_FLUX_FIXED]);
+    double gross = fabs(source) + fabs(terms[CG_FLUX_FIXED]) + (fabs(absorbed) + fabs(stored));
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         if (state == CG_WALL && cg_on_dirichlet_face(op, cell, f))

@@ -100,9 +100,22 @@ CG_INLINE double cg_harmonic_mean(double a, double b, bool one_division) {
 /* The conductance to the neighbour that lies `step` away. */
 CG_INLINE double cg_link(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int64_t step) {
     const double link = op->weight[axis] * cg_share(op, cell, axis);
-    if (form == CG_PLAIN || !op->k)
+    if (form == CG_PLAIN || !op->k[axis])
         return link;
-    return link * cg_harmonic_mean(op->k[cell->at], op->k[cell->at + step], op->one_division);
+    return link * cg_harmonic_mean(op->k[axis][cell->at], op->k[axis][cell->at + step], op->one_division);
+}
+
+/* For a cell that is no void. */
+CG_INLINE bool cg_conducts(const cg_operator *op, int64_t at, int axis) {
+    return !op->cut_links || (op->weight[axis] > 0 && (!op->k[axis] || op->k[axis][at] > 0));
+}
+
+CG_INLINE bool cg_has_sink(const cg_sink *sink) {
+    return sink->field || sink->constant > 0;
+}
+
+CG_INLINE double cg_sink_at(const cg_sink *sink, int64_t at) {
+    return sink->field ? sink->field[at] : sink->constant;
 }
 
 /* By how much a neighbour's value is above a cell's. Across a jump that may be far less than their difference, whose
@@ -121,7 +134,8 @@ typedef struct {
 
 CG_INLINE cg_contact cg_contact_of(const cg_operator *op, const cg_cell *cell, int axis, int side) {
     const cg_face *face = &op->face[axis][side];
-    double half_cell = 2 * op->weight[axis] * (op->k ? op->k[cell->at] : 1), share = cg_share(op, cell, axis);
+    double half_cell = 2 * op->weight[axis] * (op->k[axis] ? op->k[axis][cell->at] : 1),
+           share = cg_share(op, cell, axis);
     cg_contact contact = {0, 0};
     if (face->kind == CGDIST_BC_NEUMANN)
         contact.inflow = face->value * share;
@@ -142,6 +156,33 @@ typedef struct {
     double residual, diagonal;
 } cg_balance;
 
+/* What absorption, and what storage, give a cell that holds `centre`. */
+CG_INLINE cg_balance cg_absorbed(const cg_operator *op, const cg_cell *cell, double centre) {
+    const double conductance = cg_sink_at(&op->absorb, cell->at) * cg_share(op, cell, -1);
+    const cg_balance b = {conductance * (op->ambient - centre), conductance};
+    return b;
+}
+
+CG_INLINE cg_balance cg_stored(const cg_operator *op, const cg_cell *cell, double centre) {
+    const double conductance = cg_sink_at(&op->storage, cell->at) * cg_share(op, cell, -1);
+    const cg_balance b = {conductance * (op->past[cell->at] - centre), conductance};
+    return b;
+}
+
+CG_INLINE cg_balance cg_add_balance(cg_balance a, cg_balance b) {
+    const cg_balance sum = {a.residual + b.residual, a.diagonal + b.diagonal};
+    return sum;
+}
+
+CG_INLINE cg_balance cg_with_sinks(const cg_operator *op, cg_form form, const cg_cell *cell, double centre,
+                                   cg_balance b) {
+    if (form != CG_PLAIN && cg_has_sink(&op->absorb))
+        b = cg_add_balance(b, cg_absorbed(op, cell, centre));
+    if (form != CG_PLAIN && op->past)
+        b = cg_add_balance(b, cg_stored(op, cell, centre));
+    return b;
+}
+
 /* For a free cell's neighbour, which lies `step` away. */
 CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const cg_cell *cell, int axis, int side,
                                     int64_t step) {
@@ -154,26 +195,27 @@ CG_INLINE bool cg_neighbour_is_free(const cg_operator *op, cg_form form, const c
  * is done. */
 CG_INLINE cg_balance cg_inner_balance(const cg_operator *op, cg_form form, const cg_cell *cell, const void *u,
                                       cgdist_dtype type, double source) {
-    const bool varies = form == CG_GENERAL && op->k;
-    const double centre = cg_field(u, type, cell->at), own = varies ? op->k[cell->at] : 1;
-    double next[6], k[6];
+    const double centre = cg_field(u, type, cell->at);
+    double next[6], k[6], own[3];
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         const int64_t at = cell->at + (cg_has_axis(&op->grid, f / 2) ? cg_step_to(op, cell, f / 2, f % 2) : 0);
         next[f] = cg_field(u, type, at);
-        k[f] = varies ? op->k[at] : 1;
+        const bool varies = form == CG_GENERAL && op->k[f / 2];
+        k[f] = varies ? op->k[f / 2][at] : 1;
+        own[f / 2] = varies ? op->k[f / 2][cell->at] : 1;
     }
     cg_balance b = {source, 0};
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         if (!cg_has_axis(&op->grid, f / 2))
             continue;
-        const double link =
-            form == CG_PLAIN ? 1 : op->weight[f / 2] * (varies ? cg_harmonic_mean(own, k[f], op->one_division) : 1);
+        const double mean = op->k[f / 2] ? cg_harmonic_mean(own[f / 2], k[f], op->one_division) : 1;
+        const double link = form == CG_PLAIN ? 1 : op->weight[f / 2] * mean;
         b.residual += link * (next[f] - centre);
         b.diagonal += link;
     }
-    return b;
+    return cg_with_sinks(op, form, cell, centre, b);
 }
 
 /* The net flow into a free cell, and its total conductance. Flows are taken from differences, so that a constant
@@ -204,7 +246,7 @@ CG_INLINE cg_balance cg_balance_of(const cg_operator *op, cg_form form, const cg
             b.diagonal += contact.conductance;
         }
     }
-    return b;
+    return cg_with_sinks(op, form, &here, centre, b);
 }
 
 #endif

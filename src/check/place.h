@@ -47,6 +47,25 @@ static inline int64_t neighbour(const cg_serial_poisson *p, const place *c, int 
     return c->at + (local - c->local[axis]) * (axis == 2 ? 1 : axis == 1 ? p->count[2] : p->count[1] * p->count[2]);
 }
 
+/* A cell's k along an axis is the product of these two. */
+static inline double k_of_axis(const cg_serial_poisson *p, int axis) {
+    return p->own_k[axis] ? p->k_along[axis] / p->uniform_k : 1;
+}
+static inline double k_of_cell(const cg_serial_poisson *p, int64_t at, int axis) {
+    const double *k = p->own_k[axis] ? p->along[axis] : p->k;
+    return k ? k[at] : 1;
+}
+
+static inline bool conducts(const cg_serial_poisson *p, int64_t at, int axis) {
+    return !skipped(p, axis) && k_of_axis(p, axis) > 0 && k_of_cell(p, at, axis) > 0;
+}
+static inline bool is_void(const cg_serial_poisson *p, int64_t at) {
+    return !conducts(p, at, 0) && !conducts(p, at, 1) && !conducts(p, at, 2);
+}
+static inline double sigma_of(const cg_serial_poisson *p, int64_t at) {
+    return p->sigma ? p->sigma[at] : p->absorption;
+}
+
 /* The value that a face holds a free cell to, if it does. */
 static inline const double *face_value(const cg_serial_poisson *p, const place *c, int f) {
     const cgdist_bc *face = &p->face[f / 2][f % 2];

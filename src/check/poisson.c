@@ -8,6 +8,7 @@
 void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
     const double squared = p->spacing[0] * p->spacing[0] / p->uniform_k;
     p->constant = p->has_source ? rounded(p, squared * p->constant) : -0.0;
+    p->absorption *= squared;
     for (int64_t at = 0; at < size_of(p); at++) {
         const place c = place_of(p, at);
         const cgdist_bc *wall = NULL;
@@ -17,12 +18,14 @@ void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
                 wall = &p->face[f / 2][f % 2];
                 best = p->precedence[f / 2][f % 2];
             }
-        const bool is_void = p->k && p->k[at] == 0, is_fixed = p->fixed && p->fixed[at] != 0;
-        p->role[at] = (char)(is_void ? CG_SERIAL_IDLE : is_fixed || wall ? CG_SERIAL_HELD : CG_SERIAL_FREE);
-        if (set_walls && wall && wall->kind == CGDIST_BC_DIRICHLET_VALUE && !is_void && !is_fixed)
+        const bool empty = is_void(p, at), is_fixed = p->fixed && p->fixed[at] != 0;
+        p->role[at] = (char)(empty ? CG_SERIAL_IDLE : is_fixed || wall ? CG_SERIAL_HELD : CG_SERIAL_FREE);
+        if (set_walls && wall && wall->kind == CGDIST_BC_DIRICHLET_VALUE && !empty && !is_fixed)
             p->u[at] = rounded(p, wall->value);
         if (p->f)
             p->f[at] = rounded(p, squared * p->f[at]);
+        if (p->sigma)
+            p->sigma[at] *= squared;
     }
 }
 
@@ -30,6 +33,7 @@ void cg_serial_shift_faces(cg_serial_poisson *p, double origin) {
     for (int f = 0; f < 6; f++)
         if (p->face[f / 2][f % 2].kind != CGDIST_BC_NEUMANN)
             p->face[f / 2][f % 2].value -= origin;
+    p->ambient -= origin;
 }
 
 static double harmonic(double a, double b, bool one_division) {
@@ -45,9 +49,9 @@ static double rise(double own, double next, double jump) {
     return jump == 0 ? difference : (difference + jump) + ((next - (difference + of_own)) + (of_own - own));
 }
 
-/* What a cell's source brings in, and what comes through each of its sides. */
+/* What a cell's source brings in, what comes through each of its sides, and what its sink adds. */
 typedef struct {
-    double source, inflow[6], diagonal;
+    double source, inflow[6], absorbed, diagonal;
 } budget;
 
 /* Gives false for a cell whose stencil leaves the window. */
@@ -57,7 +61,6 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
         half[axis] = !p->cell_centred && (on_face(p, c, axis, 0) || on_face(p, c, axis, 1)) ? 0.5 : 1;
         volume *= half[axis];
     }
-    const double k = p->k ? p->k[c->at] : 1;
     *b = (budget){(p->f ? p->f[c->at] : p->constant) * volume, .diagonal = 0};
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2, side = f % 2;
@@ -67,12 +70,13 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
         if (skipped(p, axis))
             continue;
         const cgdist_bc *face = &p->face[axis][side];
-        const double ratio = p->spacing[0] / p->spacing[axis], weight = ratio * ratio, area = volume / half[axis];
+        const double ratio = p->spacing[0] / p->spacing[axis], weight = ratio * ratio * k_of_axis(p, axis);
+        const double k = k_of_cell(p, c->at, axis), area = volume / half[axis];
         const double to_flow = p->spacing[0] * ratio / p->uniform_k;
         double conductance = 0, given = 0;
         if (next >= 0) {
             const double jump = c->index[axis] == side * (p->n[axis] - 1) ? (2 * side - 1) * p->jump[axis] : 0;
-            conductance = weight * area * (p->k ? harmonic(k, p->k[next], p->one_division) : 1);
+            conductance = weight * area * harmonic(k, k_of_cell(p, next, axis), p->one_division);
             b->inflow[f] = conductance * rise(u[c->at], u[next], jump);
         } else {
             if (face->kind == CGDIST_BC_NEUMANN)
@@ -87,6 +91,10 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
         }
         b->diagonal += conductance;
     }
+    if (p->sigma || p->absorption > 0) {
+        b->absorbed = sigma_of(p, c->at) * volume * (p->ambient - u[c->at]);
+        b->diagonal += sigma_of(p, c->at) * volume;
+    }
     return true;
 }
 
@@ -98,6 +106,8 @@ static bool balance(const cg_serial_poisson *p, const double *u, const place *c,
     for (int f = 0; f < 6; f++)
         if (!skipped(p, f / 2))
             *residual += b.inflow[f];
+    if (p->sigma || p->absorption > 0)
+        *residual += b.absorbed;
     *diagonal = b.diagonal;
     return true;
 }
@@ -198,6 +208,11 @@ static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sum
         kept += is_exit[f ^ 1] ? 0 : b.inflow[f];
         sums->magnitudes += fabs(b.inflow[f]);
     }
+    if (!is_fixed) {
+        kept += b.absorbed;
+        sums->magnitudes += fabs(b.absorbed);
+        sums->gross += fabs(b.absorbed);
+    }
     for (int f = 0; f < 6; f++) {
         const bool outermost = c->index[f / 2] == f % 2 * (p->n[f / 2] - 1);
         const double out = is_exit[f] ? b.inflow[f ^ 1] + kept / exits : outermost ? -b.inflow[f] : 0;
@@ -251,7 +266,7 @@ long double cg_serial_reference(cg_serial_poisson *p) {
         const place c = place_of(p, at);
         if (p->role[at] == CG_SERIAL_HELD)
             cg_stats_add(&held, &p->u[at], CGDIST_F64, 1, 1, false);
-        for (int f = 0; f < 6 && p->role[at] != CG_SERIAL_HELD && !(p->k && p->k[at] == 0); f++)
+        for (int f = 0; f < 6 && p->role[at] != CG_SERIAL_HELD && !is_void(p, at); f++)
             if (face_value(p, &c, f))
                 cg_stats_add(&held, face_value(p, &c, f), CGDIST_F64, 1, 1, false);
         if (at % CG_MIB == 0)

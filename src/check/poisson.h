@@ -21,6 +21,10 @@ typedef struct {
     double constant;
     bool has_source;
     char *role;
+    /* An axis with its own k has `k_along` times its field, or that alone. */
+    bool own_k[3];
+    double k_along[3], *along[3];
+    double *sigma, absorption, ambient; /* `absorption` stands in for sigma, which draws u to `ambient` */
 } cg_serial_poisson;
 
 enum { CG_SERIAL_FREE, CG_SERIAL_HELD, CG_SERIAL_IDLE };

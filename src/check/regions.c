@@ -35,11 +35,13 @@ static region flood(cg_serial_poisson *p, int64_t seed, int64_t *queue, double *
     for (int64_t q = 0; q < r.cells; q++) {
         const place c = place_of(p, queue[q]);
         r.has_source |= has_source(p, &c);
+        if (sigma_of(p, c.at) > 0)
+            touch(&r, 0);
         for (int f = 0; f < 6; f++) {
             const int64_t next = neighbour(p, &c, f / 2, f % 2);
-            if (next < 0 && face_value(p, &c, f))
+            if (next < 0 && face_value(p, &c, f) && (!p->cell_centred || conducts(p, c.at, f / 2)))
                 touch(&r, *face_value(p, &c, f));
-            if (next < 0)
+            if (next < 0 || !conducts(p, c.at, f / 2) || !conducts(p, next, f / 2))
                 continue;
             const int turn = f / 2 != axis || c.index[axis] != f % 2 * (p->n[axis] - 1) ? 0 : f % 2 ? 1 : -1;
             if (p->role[next] == CG_SERIAL_HELD) {

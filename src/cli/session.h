@@ -15,7 +15,7 @@ typedef struct {
     cgdist_config config;
     cgdist_options options;
     cgdist_context *context;
-    cgdist_array *arrays[MOST_OPERANDS];
+    cgdist_array *arrays[MOST_OPERANDS + MOST_USES];
     int array_count;
     char output[PATH_MAX];
     const char *check_remark; /* for the summary, after a check that passed; or NULL */

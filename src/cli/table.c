@@ -77,6 +77,9 @@ const option_entry options[OPT_COUNT] = {
                      "the distance between cells: one, or one for each axis (default 1)"},
     [OPT_FIXED] = {"fixed", 0, SOLVERS, "A", "cells where A is not zero keep U's value"},
     [OPT_COEF] = {"coef", 0, SOLVERS, "A|NUMBER", "the conductivity k of each cell; 0 is a void (default 1)"},
+    [OPT_COEF_ALONG] = {"coef-along", 0, SOLVERS, "AXIS=A|NUMBER",
+                        "one axis's own k, which may be 0, in place of --coef; repeatable"},
+    [OPT_ABSORB] = {"absorb", 0, SOLVERS, "A|NUMBER", "sigma >= 0, which adds sigma u to the left side (default 0)"},
     [OPT_BC] = {"bc", 0, SOLVERS, "FACE=KIND",
                 "FACE is 0lo, 0hi, 1lo..., an axis, or all; KIND is dirichlet (the default), dirichlet:V, "
                 "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},

@@ -47,6 +47,8 @@ typedef enum {
     OPT_SPACING,
     OPT_FIXED,
     OPT_COEF,
+    OPT_COEF_ALONG,
+    OPT_ABSORB,
     OPT_BC,
     OPT_GRID,
     OPT_METHOD,
@@ -104,7 +106,8 @@ static inline bool takes(command_id command, option_id option) {
 }
 
 static inline bool accumulates(option_id option) {
-    return option == OPT_ATTR || option == OPT_BC || option == OPT_PHASE || option == OPT_FLOW_AXIS;
+    return option == OPT_ATTR || option == OPT_BC || option == OPT_COEF_ALONG || option == OPT_PHASE ||
+           option == OPT_FLOW_AXIS;
 }
 
 /* For one command, or with CMD_COUNT for the program. */

@@ -24,7 +24,7 @@ bool cg_raise_over_regions(const cg_regions *regions, uint64_t *words, int width
 double *cg_region_sums(const cg_regions *regions, cg_terms terms);
 
 /* The most device memory that a user of regions takes for each cell, with three words or two sums for each piece. That
- * is in a checkerboard, where half of the cells are pieces. */
+ * is in a checkerboard, where half of the cells are pieces; with a field of k for one axis, all may be. */
 enum { CG_REGION_BYTES = 12 };
 
 #endif

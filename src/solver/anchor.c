@@ -2,13 +2,19 @@
 #include "kernels/shared/regions/rules.h"
 
 int64_t cg_anchoring_bytes(const cg_system *sys) {
-    const cgdist_solver_options *o = &sys->description->options;
-    return o->coef || o->fixed ? cg_field_bytes(&sys->domain.op.grid, CG_REGION_BYTES) : 0;
+    const cg_description *d = sys->description;
+    const bool own_fields = d->along[0] || d->along[1] || d->along[2];
+    const bool may_be_cut = own_fields || d->options.coef || d->options.fixed || d->op.cut_links;
+    return may_be_cut ? cg_field_bytes(&sys->domain.op.grid, (int64_t)CG_REGION_BYTES << own_fields) : 0;
 }
 
-/* Only voids and fixed cells can cut a grid apart. */
+static bool has_zero_k(const cg_system *sys) {
+    return sys->has_voids || sys->domain.op.cut_links;
+}
+
+/* Only k = 0 and fixed cells can cut a grid apart. */
 bool cg_system_regions(const cg_system *sys, cg_regions *regions) {
-    const bool cut = sys->has_voids || (sys->description->options.fixed && sys->anchored);
+    const bool cut = has_zero_k(sys) || (sys->description->options.fixed && sys->anchored);
     return cg_find_regions(regions, &sys->domain, cut ? sys->spare : NULL);
 }
 
@@ -32,7 +38,7 @@ static void fetch(cg_job *job, void *to, const void *on_device, int64_t bytes) {
 
 /* A grid that is one region, with the same source everywhere, shows all in the two outer layers of its faces. */
 static void survey(const cg_system *sys, const cg_region_rules *rules) {
-    const bool everywhere = rules->pieces.labels || sys->source.field;
+    const bool everywhere = rules->pieces.labels || sys->source.field || sys->domain.op.absorb.field;
     for (int face = 0; face < (everywhere ? 1 : 6); face++) {
         cg_survey_cells_args args = {cg_slab_cells(&sys->domain), *rules, sys->u, sys->source};
         const int axis = face / 2;
@@ -129,7 +135,7 @@ static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
     if (!cg_raise_over_regions(regions, (uint64_t *)rules.facts, sizeof *rules.facts / sizeof(uint64_t)) ||
         !count_regions(job, &rules, counts))
         return;
-    if (sys->anchored && !sys->has_voids)
+    if (sys->anchored && !has_zero_k(sys))
         counts[CG_LOOSE_REGIONS] = 0; /* the one region of a grid that is all walls has no cells */
     else
         sys->anchored = counts[CG_ANCHORED_REGIONS] > 0;
@@ -145,8 +151,8 @@ static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
 
 bool cg_system_anchor(cg_system *sys) {
     const bool exact = sys->description->options.iters < 0;
-    if (sys->anchored && !sys->has_voids && (!exact || sys->source.constant != 0))
-        return true; /* only voids can cut a region off from fixed values */
+    if (sys->anchored && !has_zero_k(sys) && (!exact || sys->source.constant != 0))
+        return true; /* only k = 0 can cut a region off from fixed values */
     const cg_mark mark = cg_job_mark(sys->job);
     cg_regions regions;
     if (cg_system_regions(sys, &regions))

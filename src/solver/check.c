@@ -19,10 +19,14 @@ static cg_serial_poisson serial_of(const cg_system *sys) {
     s.constant = sys->description->has_source && cg_array_number(sys->description->options.rhs)
                      ? cg_array_number(sys->description->options.rhs)->real
                      : 0;
+    const cg_number *sigma = cg_array_number(sys->description->options.absorb);
+    s.absorption = sigma ? sigma->real : 0;
     memcpy(s.face, sys->description->face, sizeof s.face);
     for (int a = 0; a < 3; a++) {
         s.n[a] = s.count[a] = op->grid.n[a];
         s.jump[a] = op->jump[a];
+        s.own_k[a] = !sys->description->takes_coef[a];
+        s.k_along[a] = sys->description->k_along[a];
         s.spacing[a] = sys->description->spacing[a];
         for (int side = 0; side < 2; side++)
             s.precedence[a][side] = op->face[a][side].precedence;
@@ -68,6 +72,9 @@ static bool fetch_problem(const cg_system *sys, cg_serial_poisson *s) {
     s->f = fetch(sys, s, sys->description->options.rhs, sizeof(double));
     s->k = fetch(sys, s, sys->description->options.coef, sizeof(double));
     s->fixed = fetch(sys, s, sys->description->options.fixed, sizeof(double));
+    for (int a = 0; a < 3; a++)
+        s->along[a] = fetch(sys, s, sys->description->along[a], sizeof(double));
+    s->sigma = fetch(sys, s, sys->description->absorb, sizeof(double));
     s->spare = cg_verify_buffer(sys->job, cg_box_size(&window) * (int64_t)sizeof(double));
     s->role = cg_verify_buffer(sys->job, cg_box_size(&window));
     return cg_agree(sys->job->team) && sys->job->team->rank == 0;

@@ -43,6 +43,12 @@ int64_t cg_checkpoint_fingerprint(const cg_system *sys) {
     const double later[] = {sys->description->uniform_k - 1, op->jump[0], op->jump[1], op->jump[2]};
     for (int i = 0; i < CG_COUNT(later); i++)
         hash = later[i] == 0 ? hash : cg_cell_hash(hash, i, i ? later[i] : sys->description->uniform_k);
+    const cg_description *d = sys->description;
+    for (int a = 0; a < 3; a++)
+        if (d->axis[a] >= 0 && !d->takes_coef[a])
+            hash = hash_reals(hash, (const double[]){a, d->k_along[a]}, 2);
+    if (op->absorb.constant > 0)
+        hash = cg_cell_hash(hash, CG_COUNT(later), op->absorb.constant);
     return (int64_t)hash;
 }
 

@@ -1,4 +1,5 @@
 #include "solver/description.h"
+#include "array/axes.h"
 #include "kernels/shared/stencil.h"
 #include "solver/spectrum.h"
 #include "solver/transform/choice.h"
@@ -36,28 +37,44 @@ static bool add_input(cg_job *job, const cgdist_array *input, bool may_be_number
     return cg_job_add_input(job, input, may_be_number);
 }
 
+static bool take_axis_coefs(cg_description *d) {
+    cgdist_solver_options *o = &d->options;
+    if (o->coef_along_count > CG_MOST_AXIS_COEFS)
+        return cg_fail(d->job->error, "--coef-along may be given at most %d times", CG_MOST_AXIS_COEFS);
+    for (int i = 0; i < o->coef_along_count; i++) {
+        if (!o->coef_along || !o->coef_along[i].k || !o->coef_along[i].axis)
+            return cg_fail(d->job->error, "coef_along has fewer axes and coefficients than coef_along_count");
+        d->axis_coefs[i] = o->coef_along[i];
+    }
+    o->coef_along = d->axis_coefs;
+    return true;
+}
+
 /* Arrays come before numbers, since the job's first input gives the shape. */
 static bool describe_inputs(cg_description *d) {
     cg_job *job = d->job;
-    const cgdist_array *inputs[] = {d->first_guess, d->options.rhs, d->options.fixed, d->options.coef};
+    cgdist_solver_options *o = &d->options;
+    const cgdist_array **uses[CG_MOST_INPUTS] = {&d->first_guess, &o->rhs, &o->fixed, &o->coef};
+    int count = 4;
+    for (int i = 0; i < o->coef_along_count; i++)
+        uses[count++] = &d->axis_coefs[i].k;
+    uses[count++] = &o->absorb;
     for (int numbers = 0; numbers < 2; numbers++)
-        for (int i = 0; i < CG_COUNT(inputs); i++)
-            if (!!cg_array_number(inputs[i]) == numbers && !add_input(job, inputs[i], inputs[i] != d->options.fixed))
+        for (int i = 0; i < count; i++)
+            if (!!cg_array_number(*uses[i]) == numbers && !add_input(job, *uses[i], *uses[i] != o->fixed))
                 return false;
     if (cg_array_number(job->inputs[0]))
         return cg_fail(job->error, "U is a number, so %s needs an array for --rhs, --fixed or --coef to give the shape",
                        job->what);
     const cgdist_array *given[CG_MOST_INPUTS];
     memcpy((void *)given, (const void *)job->inputs, sizeof given);
-    const cgdist_array *frame = cg_job_line_up(job, CG_STRETCH);
-    if (!frame)
+    if (!(d->frame = cg_job_line_up(job, CG_STRETCH)))
         return false;
-    const cgdist_array **uses[] = {&d->first_guess, &d->options.rhs, &d->options.fixed, &d->options.coef};
-    for (int i = 0; i < CG_COUNT(inputs); i++)
+    for (int i = 0; i < count; i++)
         for (int place = 0; place < job->input_count; place++)
-            *uses[i] = given[place] == inputs[i] ? job->inputs[place] : *uses[i];
+            *uses[i] = given[place] == *uses[i] ? job->inputs[place] : *uses[i];
     if (cg_array_number(d->first_guess)) {
-        d->uniform_guess = cg_number_like(d->first_guess, frame);
+        d->uniform_guess = cg_number_like(d->first_guess, d->frame);
         d->first_guess = &d->uniform_guess.array;
     }
     return cg_job_settle_order(job);
@@ -65,7 +82,7 @@ static bool describe_inputs(cg_description *d) {
 
 static bool describe_medium(cg_description *d) {
     const cg_number *k = cg_array_number(d->options.coef);
-    d->flows_must_converge = d->options.coef;
+    d->flows_must_converge = d->options.coef || d->options.coef_along_count > 0;
     d->uniform_k = k ? k->real : 1;
     d->options.coef = k ? NULL : d->options.coef;
     d->op.one_division = !cg_is_sweeps(d->method);
@@ -105,6 +122,57 @@ static bool describe_grid(cg_description *d) {
         op->weight[a] = (d->spacing[0] / d->spacing[a]) * (d->spacing[0] / d->spacing[a]);
     }
     return true;
+}
+
+static bool give_axis_its_k(cg_description *d, const cgdist_axis_coef *given) {
+    int stored = 0;
+    if (!cg_find_axis(d->frame, given->axis, &stored, d->job->error))
+        return false;
+    const cg_number *k = cg_array_number(given->k);
+    if (k && k->real != 0 && !(k->real >= 1e-100 && k->real <= 1e100))
+        return cg_fail(d->job->error,
+                       "a number for --coef-along must be 0, or positive and finite (from 1e-100 to 1e100), not %s",
+                       cg_real_text(k->real).text);
+    for (int a = 0; a < 3; a++)
+        if (d->axis[a] == stored) {
+            d->takes_coef[a] = false;
+            d->along[a] = k ? NULL : given->k;
+            d->k_along[a] = k ? fabs(k->real) : 1;
+            return true;
+        }
+    return cg_fail(d->job->error, "--coef-along names axis %s, but %s has the shape %s, where that axis has length 1",
+                   given->axis, d->first_guess->name, cg_shape_of(d->first_guess).text);
+}
+
+/* A number for one axis's k goes into that axis's weight. */
+static bool describe_axis_coefs(cg_description *d) {
+    cg_operator *op = &d->op;
+    for (int a = 0; a < 3; a++)
+        d->takes_coef[a] = d->axis[a] >= 0;
+    for (int i = 0; i < d->options.coef_along_count; i++)
+        if (!give_axis_its_k(d, &d->axis_coefs[i]))
+            return false;
+    int zeros = 0;
+    for (int a = 0; a < 3; a++)
+        if (d->axis[a] >= 0 && !d->takes_coef[a]) {
+            op->weight[a] *= d->k_along[a] / d->uniform_k;
+            zeros += op->weight[a] == 0;
+        }
+    op->cut_links = zeros > 0;
+    if (!d->takes_coef[0] && !d->takes_coef[1] && !d->takes_coef[2])
+        d->options.coef = NULL;
+    return zeros < op->grid.dims ||
+           cg_fail(d->job->error, "--coef-along makes k 0 along every axis, so every cell would be a void");
+}
+
+static bool describe_absorption(cg_description *d) {
+    const cg_number *sigma = cg_array_number(d->options.absorb);
+    d->source_scale = d->spacing[0] * d->spacing[0] / d->uniform_k;
+    d->absorb = sigma ? NULL : d->options.absorb;
+    d->op.absorb.constant = sigma ? d->source_scale * fabs(sigma->real) : 0;
+    return !sigma || (sigma->real >= 0 && isfinite(d->op.absorb.constant)) ||
+           cg_fail(d->job->error, "--absorb must be finite and not negative, also times the spacing squared, not %s",
+                   cg_real_text(sigma->real).text);
 }
 
 static bool names_face(const cg_description *d, const cgdist_bc *bc, int face) {
@@ -154,7 +222,7 @@ static bool describe_faces(cg_description *d) {
     for (int i = 0; i < d->options.bc_count; i++)
         if (!apply_bc(d, &d->options.bcs[i], i + 1))
             return false;
-    bool plain = !op->cell_centred && !d->options.fixed && !d->options.coef;
+    bool plain = !op->cell_centred && !d->options.fixed && !d->options.coef && !d->absorb && op->absorb.constant == 0;
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2;
         const cgdist_bc *bc = &d->face[axis][f % 2];
@@ -173,7 +241,7 @@ static bool describe_faces(cg_description *d) {
         cg_face *face = &op->face[axis][f % 2];
         *face = (cg_face){bc->kind, bc->kind == CGDIST_BC_NEUMANN ? bc->value * to_flow : bc->value,
                           bc->transfer * to_flow, face->precedence};
-        plain &= cg_is_dirichlet(bc->kind) && op->weight[axis] == 1;
+        plain &= cg_is_dirichlet(bc->kind) && op->weight[axis] == 1 && !d->along[axis];
     }
     for (int i = 0; i < d->options.bc_count; i++)
         warn_if_undone(d, i);
@@ -183,7 +251,7 @@ static bool describe_faces(cg_description *d) {
 
 static bool describe_method(cg_description *d) {
     static const char *const names[] = {"jacobi", "gauss-seidel", "multigrid", "transform"};
-    if (!cg_choose_method(&d->method, &d->op, &d->options, d->axis, d->job->error))
+    if (!cg_choose_method(d))
         return false;
     d->job->report->method = names[d->method];
     return true;
@@ -223,7 +291,6 @@ static bool describe_values(cg_description *d) {
     d->source = cg_array_number(rhs) ? NULL : rhs;
     d->has_source = rhs && (!cg_array_number(rhs) || cg_array_number(rhs)->real != 0);
     d->flows_must_converge &= d->type == CGDIST_F64;
-    d->source_scale = d->spacing[0] * d->spacing[0] / d->uniform_k;
     d->constant = d->has_source && cg_array_number(rhs) ? d->source_scale * cg_array_number(rhs)->real : -0.0;
     if (d->type == CGDIST_F32)
         d->constant = (float)d->constant;
@@ -245,6 +312,7 @@ bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgd
         (o->bc_count > 0 && !o->bcs))
         return cg_fail(job->error,
                        "cgdist_solve was given an unknown method or grid, or no boundary conditions to count");
-    return describe_inputs(d) && describe_medium(d) && describe_grid(d) && describe_faces(d) && describe_method(d) &&
+    return take_axis_coefs(d) && describe_inputs(d) && describe_medium(d) && describe_grid(d) &&
+           describe_axis_coefs(d) && describe_absorption(d) && describe_faces(d) && describe_method(d) &&
            describe_iteration(d) && describe_values(d);
 }

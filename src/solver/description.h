@@ -7,13 +7,22 @@
 #include "kernels/args/grid.h"
 #include "stream/inputs.h"
 
+enum { CG_MOST_AXIS_COEFS = 16 };
+
 typedef struct {
     cg_job *job;
     cgdist_method method;            /* never CGDIST_AUTO_METHOD */
-    cgdist_solver_options options;   /* `coef` is NULL unless k varies */
+    cgdist_solver_options options;   /* `coef` is NULL unless it is an array that some axis takes */
     const cgdist_array *first_guess; /* it has the problem's shape, even if it was given as a number */
     cg_number_array uniform_guess;
+    const cgdist_array *frame;                       /* has the problem's dimensions */
+    cgdist_axis_coef axis_coefs[CG_MOST_AXIS_COEFS]; /* behind options.coef_along */
     double uniform_k; /* --coef as a number, or 1. The equations are divided by it, so the operator has no k */
+    /* An axis has --coef's k, or its own: an array, or else a number. `k_along` is 1 beside an array. */
+    bool takes_coef[3];
+    const cgdist_array *along[3];
+    double k_along[3];
+    const cgdist_array *absorb; /* unless it is a number */
     bool flows_must_converge;
     int axis[3]; /* the stored axis of each of the grid's, or -1 */
     double spacing[3];

@@ -20,6 +20,8 @@ static int64_t count_lone_electrodes(const cg_system *sys) {
     cg_run_swap_roles(job->device, CG_MAIN, &(cg_swap_roles_args){cg_slab_cells(&sys->domain), state});
     cg_fill_halos(&swapped, state, 1, 1);
     swapped.op.state = state;
+    swapped.op.cut_links = false;
+    swapped.op.absorb = (cg_sink){NULL, 0};
     for (int f = 0; f < 6; f++)
         swapped.op.face[f / 2][f % 2] = (cg_face){.kind = CGDIST_BC_NEUMANN};
     cg_regions regions;

@@ -6,14 +6,15 @@
 
 #include <float.h>
 
-enum { U, SOURCE, FIXED, COEF, INPUTS };
+enum { U, SOURCE, FIXED, COEF, ALONG, ABSORB = ALONG + 3, INPUTS }; /* these salt the fingerprint */
 
 typedef struct {
     const cg_system *sys;
     const cgdist_array *input[INPUTS];
     void *values[INPUTS];
-    void *source; /* h^2 f in the working type */
+    void *scaled[INPUTS]; /* f, in the working type, and sigma, as the equations have them */
     uint8_t *state;
+    const double *k[3]; /* the values along each axis, or NULL */
     cg_box tile;
 } loader;
 
@@ -23,7 +24,7 @@ typedef struct {
     int lowest_bit; /* of the held values */
     uint64_t hash;
     int64_t fixed_voids;
-    bool voids;
+    bool voids, cut_links, absorbs;
     int64_t bad; /* the tile's first cell with a forbidden value, times INPUTS, plus the input that has it */
 } findings;
 
@@ -46,17 +47,28 @@ static void note_held(findings *f, double value) {
             (int)cg_min(f->lowest_bit, term.exponent + (term.magnitude ? __builtin_ctzll(term.magnitude) : 0));
 }
 
+/* Gives whether a cell conducts along no axis. */
+static bool survey_k(const loader *l, int64_t at, findings *f) {
+    const cg_operator *op = &l->sys->domain.op;
+    int zeros = 0;
+    for (int a = 0; a < 3; a++)
+        zeros += cg_has_axis(&op->grid, a) && (op->weight[a] == 0 || (l->k[a] && l->k[a][at] == 0));
+    f->cut_links |= zeros > 0 && zeros < op->grid.dims;
+    return zeros == op->grid.dims;
+}
+
 static void settle_cell(const loader *l, const cg_cell *cell, int64_t at, findings *f) {
     const cg_operator *op = &l->sys->domain.op;
     const cgdist_dtype type = type_of(l, U);
     const int wall = cg_on_any_rim(&op->grid, cell) ? cg_wall_owner(op, cell) : -1;
-    const cg_state state = l->input[COEF] && ((double *)l->values[COEF])[at] == 0     ? CG_INERT
+    const cg_state state = survey_k(l, at, f)                                         ? CG_INERT
                            : l->input[FIXED] && ((double *)l->values[FIXED])[at] != 0 ? CG_FIXED
                            : wall >= 0                                                ? CG_WALL
                                                                                       : CG_FREE;
     if (l->state)
         l->state[at] = (uint8_t)state;
     f->voids |= state == CG_INERT;
+    f->absorbs |= state == CG_FREE && (l->input[ABSORB] ? ((double *)l->values[ABSORB])[at] : op->absorb.constant) > 0;
     f->fixed_voids += state == CG_INERT && l->input[FIXED] && ((double *)l->values[FIXED])[at] != 0;
     if (state == CG_WALL && op->face[wall / 2][wall % 2].kind == CGDIST_BC_DIRICHLET_VALUE)
         cg_set_real(l->values[U], type, at, op->face[wall / 2][wall % 2].value);
@@ -81,15 +93,17 @@ static bool all_within(const double *values, int64_t count, double least) {
 static void check_values(const loader *l, int input, int64_t begin, int64_t end, int64_t global, findings *f) {
     const cg_system *sys = l->sys;
     const cgdist_dtype type = type_of(l, input);
-    if (input != SOURCE && type == CGDIST_F64 && !sys->description->options.checkpoint &&
-        all_within((const double *)l->values[input] + begin, end - begin, input == COEF ? 0 : -DBL_MAX))
+    const double least = input >= COEF ? 0 : -DBL_MAX;
+    void *scaled = l->scaled[input];
+    const cgdist_dtype scaled_type = input == SOURCE ? sys->domain.type : CGDIST_F64;
+    if (!scaled && type == CGDIST_F64 && !sys->description->options.checkpoint &&
+        all_within((const double *)l->values[input] + begin, end - begin, least))
         return;
     for (int64_t at = begin; at < end; at++) {
         const double value = cg_get_real(l->values[input], type, at);
-        if (input == SOURCE)
-            cg_set_real(l->source, sys->domain.type, at, sys->description->source_scale * value);
-        if (!isfinite(input == SOURCE ? cg_get_real(l->source, sys->domain.type, at) : value) ||
-            (input == COEF && value < 0))
+        if (scaled)
+            cg_set_real(scaled, scaled_type, at, sys->description->source_scale * value);
+        if (!isfinite(scaled ? cg_get_real(scaled, scaled_type, at) : value) || value < least)
             note_bad(f, at, input);
         if (sys->description->options.checkpoint)
             f->hash += cg_cell_hash((uint64_t)input, global + at - begin, input == FIXED ? value != 0 : value);
@@ -115,13 +129,23 @@ static void prepare_line(const loader *l, int64_t line, findings *f) {
             check_values(l, input, at, at + length,
                          (cell.index[0] * grid->n[1] + cell.index[1]) * grid->n[2] + cell.index[2], f);
     /* Without --fixed, only the ends of an inner line can be held or lie on a face. */
-    const bool ends_only = !l->input[FIXED] && !cg_on_rim(grid, &cell, 0) && !cg_on_rim(grid, &cell, 1);
+    const bool simple = !l->input[FIXED] && !l->input[ABSORB] && l->k[0] == l->k[1] && l->k[0] == l->k[2];
+    const bool ends_only = simple && !cg_on_rim(grid, &cell, 0) && !cg_on_rim(grid, &cell, 1);
     if (ends_only && l->state)
-        f->voids |= mark_voids(l->state + at, l->input[COEF] ? (const double *)l->values[COEF] + at : NULL, length);
+        f->voids |= mark_voids(l->state + at, l->k[0] ? l->k[0] + at : NULL, length);
     for (int64_t k = 0; k < length && f->bad == INT64_MAX; k += ends_only ? cg_max(length - 1, 1) : 1) {
         cell.index[2] = tile->start[2] + k;
         settle_cell(l, &cell, at + k, f);
     }
+}
+
+static const char *rule_broken(int input, double value) {
+    if (input == ABSORB)
+        return "--absorb must be finite and not negative, also times the spacing squared";
+    if (input >= COEF)
+        return "a coefficient must be finite and not negative";
+    return isfinite(value) ? "the source times the spacing squared must be finite"
+                           : "a solver needs finite values everywhere";
 }
 
 static void prepare_tile(const loader *l, findings *total) {
@@ -139,6 +163,8 @@ static void prepare_tile(const loader *l, findings *total) {
             total->fixed_voids += mine.fixed_voids;
             total->hash += mine.hash;
             total->voids |= mine.voids;
+            total->cut_links |= mine.cut_links;
+            total->absorbs |= mine.absorbs;
             total->bad = cg_min(total->bad, mine.bad);
         }
     }
@@ -150,33 +176,46 @@ static void prepare_tile(const loader *l, findings *total) {
     cg_box_index(&l->tile, total->bad / INPUTS, index);
     cg_fail(l->sys->job->error, "%s has %s at %s, but %s", l->input[input]->name,
             isnan(value) ? "NaN (or a missing value)" : cg_real_text(value).text,
-            cg_cell_text(l->sys->description, index).text,
-            input == COEF     ? "a coefficient must be finite and not negative"
-            : isfinite(value) ? "the source times the spacing squared must be finite"
-                              : "a solver needs finite values everywhere");
+            cg_cell_text(l->sys->description, index).text, rule_broken(input, value));
+}
+
+/* A field on the device, and the tile on the host that fills it. */
+typedef struct {
+    const void *field, *tile;
+    int64_t size;
+} upload;
+
+enum { UPLOADS = 7 };
+
+static void list_uploads(const loader *l, upload list[UPLOADS]) {
+    const cg_system *sys = l->sys;
+    const cg_operator *op = &sys->domain.op;
+    const int64_t size = cg_size_of(sys->domain.type);
+    const upload all[UPLOADS] = {{sys->u, l->values[U], size},
+                                 {sys->source.field, l->scaled[SOURCE], size},
+                                 {op->k[0], l->k[0], 8},
+                                 {op->k[1] == op->k[0] ? NULL : op->k[1], l->k[1], 8},
+                                 {op->k[2] == op->k[0] || op->k[2] == op->k[1] ? NULL : op->k[2], l->k[2], 8},
+                                 {op->absorb.field, l->scaled[ABSORB], 8},
+                                 {op->state, l->state, 1}};
+    memcpy(list, all, sizeof all);
 }
 
 static void load_tile(const cg_system *sys, loader *l, findings *found) {
     cg_job *job = sys->job;
     const cg_operator *op = &sys->domain.op;
     const cg_box stored = cg_stored_box(sys->description, &l->tile), frame = cg_grid_frame(&op->grid);
-    const int64_t size = cg_size_of(sys->domain.type);
     for (int input = 0; input < INPUTS; input++)
         if (l->input[input])
             cg_array_read(l->input[input], &stored, type_of(l, input), l->values[input]);
     if (!cg_ok(job->error) || cg_box_size(&l->tile) == 0)
         return;
     prepare_tile(l, found);
-    const struct {
-        const void *to, *from;
-        int64_t size;
-    } fields[] = {{sys->u, l->values[U], size},
-                  {sys->source.field, l->source, size},
-                  {op->k, l->values[COEF], 8},
-                  {op->state, l->state, 1}};
-    for (int i = 0; i < CG_COUNT(fields); i++)
-        if (fields[i].to)
-            cg_copy_box(job->device, &l->tile, (void *)fields[i].to, &frame, fields[i].from, &l->tile, fields[i].size);
+    upload list[UPLOADS];
+    list_uploads(l, list);
+    for (const upload *each = list; each < list + UPLOADS; each++)
+        if (each->field)
+            cg_copy_box(job->device, &l->tile, (void *)each->field, &frame, each->tile, &l->tile, each->size);
     cg_sync_stream(job->device, CG_MAIN);
 }
 
@@ -186,8 +225,9 @@ static void take_findings(cg_system *sys, findings *found) {
     cg_combine_stats(team, &found->held);
     sys->fingerprint = cg_combine_hash(team, found->hash);
     sys->has_voids = cg_combined(team, CG_MOST, found->voids);
-    sys->anchored = held->cells > 0;
-    if (sys->anchored) {
+    sys->domain.op.cut_links |= cg_combined(team, CG_MOST, found->cut_links);
+    sys->anchored = cg_combined(team, CG_MOST, found->absorbs) || held->cells > 0;
+    if (held->cells > 0) {
         sys->fixed_values = (cg_fixed_values){cg_stats_real(held, CGDIST_MIN, CGDIST_F64, CGDIST_SKIP),
                                               cg_stats_real(held, CGDIST_MAX, CGDIST_F64, CGDIST_SKIP),
                                               (int)cg_combined(team, CG_LEAST, found->lowest_bit)};
@@ -203,22 +243,41 @@ static void take_findings(cg_system *sys, findings *found) {
             (long long)fixed_voids);
 }
 
+/* The bytes that the host needs for each cell of a tile. */
+static int64_t cell_bytes(const loader *l) {
+    int64_t bytes = 48;
+    for (int input = ALONG; input < INPUTS; input++)
+        bytes += l->input[input] ? 16 : 0;
+    return bytes;
+}
+
+static void take_buffers(loader *l, int64_t cells) {
+    cg_job *job = l->sys->job;
+    const cg_description *d = l->sys->description;
+    for (int input = 0; input < INPUTS; input++) {
+        if (l->input[input])
+            l->values[input] = cg_job_pinned(job, cells * cg_size_of(type_of(l, input)));
+        if (l->input[input] && (input == SOURCE || input >= ABSORB))
+            l->scaled[input] = cg_job_pinned(job, cells * (int64_t)sizeof(double));
+    }
+    l->state = l->sys->domain.op.state ? cg_job_pinned(job, cells) : NULL;
+    for (int a = 0; a < 3; a++)
+        l->k[a] = l->values[d->takes_coef[a] ? COEF : ALONG + a];
+    l->k[1] = d->op.grid.dims == 2 ? l->k[2] : l->k[1];
+}
+
 bool cg_system_load(cg_system *sys) {
     cg_job *job = sys->job;
     cg_domain *domain = &sys->domain;
-    const int64_t size = cg_size_of(domain->type);
+    const cg_description *d = sys->description;
     loader l = {sys,
-                {sys->description->first_guess, sys->description->source, sys->description->options.fixed,
-                 sys->description->options.coef},
+                {d->first_guess, d->source, d->options.fixed, d->options.coef, d->along[0], d->along[1], d->along[2],
+                 d->absorb},
                 .state = NULL};
     cg_job_phase(job, CG_READ); /* the device clears the fields while the host reads the first tile */
-    const cg_plan plan = cg_system_tiles(sys, 48);
+    const cg_plan plan = cg_system_tiles(sys, cell_bytes(&l));
     const cg_mark mark = cg_job_mark(job);
-    for (int input = 0; input < INPUTS; input++)
-        if (l.input[input])
-            l.values[input] = cg_job_pinned(job, plan.tile_size * cg_size_of(type_of(&l, input)));
-    l.source = l.input[SOURCE] ? cg_job_pinned(job, plan.tile_size * size) : NULL;
-    l.state = domain->op.state ? cg_job_pinned(job, plan.tile_size) : NULL;
+    take_buffers(&l, plan.tile_size);
     findings found = nothing;
     for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
@@ -229,13 +288,11 @@ bool cg_system_load(cg_system *sys) {
         return false;
     cg_job_phase(job, CG_COMPUTE);
     take_findings(sys, &found);
-    cg_fill_halos(domain, sys->u, size, domain->depth);
-    if (sys->source.field)
-        cg_fill_halos(domain, (void *)sys->source.field, size, domain->depth);
-    if (domain->op.k)
-        cg_fill_halos(domain, (void *)domain->op.k, sizeof(double), 1);
-    if (domain->op.state)
-        cg_fill_halos(domain, (void *)domain->op.state, 1, 1);
+    upload list[UPLOADS];
+    list_uploads(&l, list);
+    for (const upload *each = list; each < list + UPLOADS; each++)
+        if (each->field)
+            cg_fill_halos(domain, (void *)each->field, each->size, domain->depth);
     return cg_agree(job->team);
 }
 

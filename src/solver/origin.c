@@ -31,6 +31,7 @@ void cg_move_origin(cg_system *sys, double origin) {
         if (cg_holds_value(given))
             sys->domain.op.face[f / 2][f % 2].value = given->value - origin;
     }
+    sys->domain.op.ambient = 0 - origin;
     sys->origin = origin;
 }
 

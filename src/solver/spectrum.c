@@ -5,9 +5,9 @@
 
 /* A polynomial stands in for the cosine so that every machine gets the same bits. */
 double cg_jacobi_gap(const cg_operator *op) {
-    double sum = 0, weights = 0, slowest = INFINITY;
+    double sum = op->absorb.constant / 2, weights = sum, slowest = INFINITY;
     for (int a = 0; a < 3; a++) {
-        if (!cg_has_axis(&op->grid, a))
+        if (!cg_has_axis(&op->grid, a) || op->weight[a] == 0)
             continue;
         int held = 0;
         for (int side = 0; side < 2; side++)

@@ -12,7 +12,11 @@ void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, bool wi
     sys->u = cg_take_field(arena, &op->grid, size);
     sys->spare = cg_take_field(arena, &op->grid, size);
     sys->source = (cg_rhs){d->source ? cg_take_field(arena, &op->grid, size) : NULL, d->constant};
-    op->k = d->options.coef ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    const double *coef = d->options.coef ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    for (int a = 0; a < 3; a++)
+        op->k[a] = d->along[a] ? cg_take_field(arena, &op->grid, sizeof(double)) : d->takes_coef[a] ? coef : NULL;
+    op->k[1] = op->grid.dims == 2 ? op->k[2] : op->k[1];
+    op->absorb.field = d->absorb ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
     op->state = general ? cg_take_field(arena, &op->grid, 1) : NULL;
 }
 

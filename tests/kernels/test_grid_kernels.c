@@ -77,7 +77,7 @@ static void make_general(uint64_t *counter, problem *p) {
     op->one_division = s->one_division = pick(counter, 0, 1);
     for (int a = 0; a < 3; a++)
         op->jump[a] = s->jump[a] = op->periodic[a] ? 0.7 * (double)pick(counter, -1, 1) : 0;
-    op->k = s->k ? upload_field(p, s->k, CGDIST_F64) : NULL;
+    op->k[0] = op->k[1] = op->k[2] = s->k ? upload_field(p, s->k, CGDIST_F64) : NULL;
 }
 
 static problem make_problem(uint64_t *counter, int trial, cgdist_dtype type, bool plain, hardness kind) {

@@ -27,6 +27,10 @@ CG_INLINE cg_ties cg_ties_of(const cg_operator *op, cg_form form, const cg_cell 
         else if (side)
             ties.onward[axis] = conductance;
     }
+    const cg_balance none = {0, 0};
+    const double sinks = cg_with_sinks(op, form, cell, 0, none).diagonal;
+    ties.ground += sinks;
+    ties.diagonal += sinks;
     return ties;
 }
 

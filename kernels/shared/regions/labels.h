@@ -24,16 +24,25 @@ CG_INLINE int64_t cg_step_back(const cg_grid *grid, const cg_cell *cell, int axi
                                                               : 1;
 }
 
-/* Whether two cells across `axis` are free, and not just beside another such pair. */
+/* Whether two neighbours across `axis` are free and linked. */
+CG_INLINE bool cg_joined(const cg_operator *op, int64_t at, int64_t step, int axis) {
+    return op->state[at] == CG_FREE && op->state[at + step] == CG_FREE && cg_conducts(op, at, axis) &&
+           cg_conducts(op, at + step, axis);
+}
+
+/* Whether the same two are also joined by way of the pair that lies `back` before them along `other`. */
+CG_INLINE bool cg_joined_beside(const cg_operator *op, int64_t at, int64_t step, int axis, int64_t back, int other) {
+    return back && cg_joined(op, at - back, step, axis) && cg_joined(op, at, -back, other) &&
+           cg_joined(op, at + step, -back, other);
+}
+
+/* Whether two cells across `axis` are joined, and not just beside another such pair. */
 CG_INLINE bool cg_first_meeting(const cg_operator *op, const cg_cell *cell, int axis, int64_t step) {
-    const uint8_t *here = op->state + cell->at, *there = here + step;
-    bool first = step != 0 && *here == CG_FREE && *there == CG_FREE;
+    bool first = step != 0 && cg_joined(op, cell->at, step, axis);
     CG_UNROLL
-    for (int other = 0; other < 3; other++) {
-        const int64_t back = cg_step_back(&op->grid, cell, other);
-        if (first && back && other != axis)
-            first = here[-back] != CG_FREE || there[-back] != CG_FREE;
-    }
+    for (int other = 0; other < 3; other++)
+        if (first && other != axis)
+            first = !cg_joined_beside(op, cell->at, step, axis, cg_step_back(&op->grid, cell, other), other);
     return first;
 }
 
@@ -42,7 +51,7 @@ CG_INLINE void cg_start_runs_cell(const cg_start_runs_args *a, cg_form form, con
     const uint8_t *state = a->cells.op.state + cell->at;
     const int64_t k = cell->index[2], reach = *state != CG_FREE || k == 0 ? 0 : (k - 1) % CG_RUN_CELLS + 1;
     int64_t back = 0;
-    while (back < reach && state[-back - 1] == CG_FREE)
+    while (back < reach && cg_joined(&a->cells.op, cell->at - back, -1, 2))
         back++;
     a->labels[cell->at] = *state == CG_FREE ? (uint32_t)(cell->at - back) : CG_NO_PIECE;
 }
@@ -51,11 +60,10 @@ CG_INLINE void cg_start_runs_cell(const cg_start_runs_args *a, cg_form form, con
 CG_INLINE void cg_join_runs_cell(const cg_join_runs_args *a, cg_form form, const cg_cell *cell) {
     (void)form;
     const cg_operator *op = &a->cells.op;
-    const uint8_t *state = op->state + cell->at;
-    if (*state != CG_FREE)
+    if (op->state[cell->at] != CG_FREE)
         return;
     const int64_t line = cg_step_back(&op->grid, cell, 1), row = cg_step_back(&op->grid, cell, 0);
-    if (line && state[-line] == CG_FREE && (cell->index[2] == 0 || state[-1] != CG_FREE || state[-line - 1] != CG_FREE))
+    if (line && cg_joined(op, cell->at, -line, 1) && !cg_joined_beside(op, cell->at, -line, 1, cell->index[2] > 0, 2))
         cg_join_sets(a->labels, (uint32_t)cell->at, (uint32_t)(cell->at - line));
     if (cg_first_meeting(op, cell, 0, -row))
         cg_join_sets(a->labels, (uint32_t)cell->at, (uint32_t)(cell->at - row));
@@ -92,8 +100,8 @@ CG_INLINE void cg_number_ports_cell(const cg_number_ports_args *a, cg_form form,
 /* Only the heads of runs can be roots or parents. On their way up they shorten the chains for the next kernel. */
 CG_INLINE void cg_number_roots_cell(const cg_number_roots_args *a, cg_form form, const cg_cell *cell) {
     (void)form;
-    const uint8_t *state = a->cells.op.state + cell->at;
-    if (*state == CG_FREE && (cell->index[2] % CG_RUN_CELLS == 0 || state[-1] != CG_FREE))
+    const cg_operator *op = &a->cells.op;
+    if (op->state[cell->at] == CG_FREE && (cell->index[2] % CG_RUN_CELLS == 0 || !cg_joined(op, cell->at, -1, 2)))
         cg_number_piece(a->labels, cell->at, a->count);
 }
 

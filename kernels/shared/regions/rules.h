@@ -32,16 +32,19 @@ CG_INLINE void cg_survey_cells_cell(const cg_survey_cells_args *a, cg_form form,
     cg_region_facts *facts = &a->rules.facts[cg_piece_at(a->rules.pieces.labels, cell->at)];
     if (cg_inflow_at(op, cell, cg_rhs_at(&a->source, a->cells.type, cell->at), true) != 0)
         cg_atomic_raise_wide(&facts->has_source, 1);
+    if (cg_sink_at(&op->absorb, cell->at) > 0)
+        cg_note_value(facts, op->ambient);
     CG_UNROLL
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2, side = f % 2;
         if (!cg_has_axis(&op->grid, axis))
             continue;
         const int64_t step = cg_step_to(op, cell, axis, side);
-        if (!step && cg_holds_value(&op->face[axis][side]))
+        if (!step && cg_holds_value(&op->face[axis][side]) && (!op->cell_centred || cg_conducts(op, cell->at, axis)))
             cg_note_value(facts, op->face[axis][side].value);
         else if (step && !cg_neighbour_is_free(op, form, cell, axis, side, step) &&
-                 (form == CG_PLAIN || op->state[cell->at + step] != CG_INERT))
+                 (form == CG_PLAIN || op->state[cell->at + step] != CG_INERT) && cg_conducts(op, cell->at, axis) &&
+                 cg_conducts(op, cell->at + step, axis))
             cg_note_value(facts, cg_field(a->u, a->cells.type, cell->at + step));
     }
 }

@@ -100,9 +100,10 @@ CG_INLINE void cg_unfold_cell(const cg_unfold_args *a, cg_form form, const cg_ce
         before[i] = images.has_cell[i] ? a->field[images.cell[i]] : 0;
     }
     cg_butterflies(v);
+    const cg_operator *op = &a->cells.op; /* cut links can leave regions that are out of the iteration */
     CG_UNROLL
     for (int i = 0; i < 4; i++)
-        if (images.has_cell[i])
+        if (images.has_cell[i] && (!op->cut_links || op->state[images.cell[i]] == CG_FREE))
             a->field[images.cell[i]] = before[i] + a->scale * v[i];
 }
 

@@ -21,6 +21,19 @@ static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *b
         cg_fail(&args->error, "--checkpoint-every needs --checkpoint FILE");
 }
 
+static void open_axis_coefs(session *s, cgdist_solver_options *o, cgdist_axis_coef *coefs, cg_text *axes) {
+    arguments *args = &s->args;
+    o->coef_along = coefs;
+    o->coef_along_count = args->uses[OPT_COEF_ALONG];
+    for (int i = 0; i < o->coef_along_count; i++) {
+        const char *text = args->every[OPT_COEF_ALONG][i], *equals = strchr(text, '=');
+        if (equals && equals[1] && cg_format(axes[i].text, sizeof axes[i].text, "%.*s", (int)(equals - text), text))
+            coefs[i] = (cgdist_axis_coef){axes[i].text, session_open(s, equals + 1, true)};
+        else
+            cg_fail(&args->error, "cannot read --coef-along '%s': give AXIS=A or AXIS=NUMBER", text);
+    }
+}
+
 static cgdist_method method_of(arguments *args) {
     static const cgdist_method choices[] = {CGDIST_AUTO_METHOD, CGDIST_MULTIGRID_CG, CGDIST_TRANSFORM};
     return args->command == CMD_SOLVE ? choices[choice_of(args, OPT_METHOD, 0)]
@@ -87,6 +100,8 @@ void run_solver(session *s) {
                                        "omega",      "unanchored_regions", "flux",      "flux_error"};
     cgdist_solver_options solver;
     cgdist_bc bcs[MOST_USES];
+    cgdist_axis_coef coefs[MOST_USES] = {{0}};
+    cg_text coef_axes[MOST_USES];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
     const cgdist_method method = method_of(&s->args);
@@ -94,9 +109,11 @@ void run_solver(session *s) {
     solver.rhs = session_open(s, s->args.value[OPT_RHS], true);
     solver.fixed = session_open(s, s->args.value[OPT_FIXED], false);
     solver.coef = session_open(s, s->args.value[OPT_COEF], true);
-    const cgdist_array *inputs[] = {u, solver.rhs, solver.fixed, solver.coef}, *named = NULL;
-    for (int i = 0; i < CG_COUNT(inputs) && !named; i++)
-        named = inputs[i] && cgdist_array_file(inputs[i]) ? inputs[i] : NULL;
+    open_axis_coefs(s, &solver, coefs, coef_axes);
+    solver.absorb = session_open(s, s->args.value[OPT_ABSORB], true);
+    const cgdist_array *named = NULL;
+    for (int i = 0; i < s->array_count && !named; i++)
+        named = cgdist_array_file(s->arrays[i]) ? s->arrays[i] : NULL;
     if (named) /* without one, the library refuses */
         session_output(s, named, "h5");
     s->check_remark = " (it tests the arithmetic, not convergence)";

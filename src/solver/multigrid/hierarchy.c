@@ -26,6 +26,8 @@ int64_t cg_hierarchy_bytes(const cg_operator *op) {
     int strong = 0;
     for (int axis = 0; axis < 3; axis++)
         strong += (axis != 1 || grid->dims == 3) && op->weight[axis] >= CG_STRONG * most;
+    if (op->k[0] != op->k[1] || op->k[0] != op->k[2]) /* a field of k for one axis may make it a weak one */
+        strong = (int)cg_min(strong, grid->dims - 1);
     const cg_box whole = cg_grid_whole(grid);
     const int64_t last = cg_last_level_nodes(&whole);
     return per_cell[strong] * (grid->rows + 2) * grid->plane + 2 * last * last * (int64_t)sizeof(double) + 8 * CG_KIB;

@@ -38,7 +38,8 @@ cg_modes cg_modes_of(const cg_operator *op, int axis) {
 cg_chain cg_chain_of(const cg_operator *op) {
     const bool nodes = ends_in_nodes(op, 0);
     const bool wall[2] = {nodes && is_dirichlet(op, 0, 0), nodes && is_dirichlet(op, 0, 1)};
-    cg_chain chain = {wall[0], op->grid.n[0] - 1 - wall[1], op->periodic[0], op->weight[0], .absorption = 0};
+    cg_chain chain = {wall[0], op->grid.n[0] - 1 - wall[1], op->periodic[0], op->weight[0],
+                      .absorption = op->absorb.constant + op->storage.constant};
     const cg_cell whole = {.inner = true};
     for (int side = 0; side < 2; side++) {
         chain.contact[side] = wall[side] ? chain.link : cg_contact_of(op, &whole, 0, side).conductance;

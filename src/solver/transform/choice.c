@@ -29,23 +29,32 @@ static bool pays(const cg_operator *op) {
     return work <= MULTIGRID_SET_UP + MULTIGRID_CELL * cells && (double)n[0] <= FREE_ROWS + cells / CELLS_A_ROW;
 }
 
-bool cg_choose_method(cgdist_method *method, const cg_operator *op, const cgdist_solver_options *options,
-                      const int stored_axis[3], cg_error *error) {
+bool cg_choose_method(cg_description *d) {
+    cgdist_method *method = &d->method;
+    const cg_operator *op = &d->op;
+    const cgdist_solver_options *options = &d->options;
+    cg_error *error = d->job->error;
+    const char *varying = options->coef                               ? "--coef"
+                          : d->along[0] || d->along[1] || d->along[2] ? "--coef-along"
+                          : d->absorb                                 ? "--absorb"
+                                                                      : NULL;
     const int face = face_without_modes(op);
     if (*method == CGDIST_AUTO_METHOD) {
-        const bool applies = !options->coef && !options->fixed && face < 0;
+        const bool applies = !varying && !options->fixed && face < 0;
         const bool iterative = options->iters >= 0 || options->max_iter >= 0 || options->checkpoint;
         *method = applies && !iterative && pays(op) ? CGDIST_TRANSFORM : CGDIST_MULTIGRID_CG;
     }
     if (*method != CGDIST_TRANSFORM)
         return true;
-    if (options->coef)
-        return cg_fail(error, "--method transform needs a constant k, but --coef is an array; give a number, or use "
-                              "--method multigrid");
+    if (varying)
+        return cg_fail(error,
+                       "--method transform needs a constant k and sigma, but %s is an array; give a number, or use "
+                       "--method multigrid",
+                       varying);
     if (options->fixed)
         return cg_fail(error, "--method transform cannot hold the cells of --fixed; use --method multigrid");
     return face < 0 ||
            cg_fail(error,
                    "--method transform takes Robin faces only on axis %d, but %d%s is one; use --method multigrid",
-                   stored_axis[0], stored_axis[face / 2], face % 2 ? "hi" : "lo");
+                   d->axis[0], d->axis[face / 2], face % 2 ? "hi" : "lo");
 }

@@ -2,11 +2,10 @@
 #ifndef CG_TRANSFORM_CHOICE_H
 #define CG_TRANSFORM_CHOICE_H
 
-#include "kernels/args/grid.h"
+#include "solver/description.h"
 
-/* Settles CGDIST_AUTO_METHOD, and refuses CGDIST_TRANSFORM with the cause where it does not apply. `options` are the
- * caller's, without defaults for the iterations; `stored_axis` names the grid's axes. */
-bool cg_choose_method(cgdist_method *method, const cg_operator *op, const cgdist_solver_options *options,
-                      const int stored_axis[3], cg_error *error);
+/* Settles CGDIST_AUTO_METHOD, and refuses CGDIST_TRANSFORM with the cause where it does not apply. The options must
+ * still be the caller's, without defaults for the iterations. */
+bool cg_choose_method(cg_description *description);
 
 #endif
