@@ -256,7 +256,10 @@ typedef enum {
     CGDIST_MEAN,
     CGDIST_COUNT,
     CGDIST_STD,
-    CGDIST_NORM2
+    CGDIST_NORM2,
+    CGDIST_VAR,
+    CGDIST_MEDIAN,
+    CGDIST_PERCENTILE /* only for cgdist_reduce_with */
 } cgdist_reduction;
 typedef enum { CGDIST_SKIP, CGDIST_PROPAGATE } cgdist_missing;
 
@@ -266,6 +269,34 @@ CGDIST_API cgdist_status cgdist_reduce(const cgdist_array *a, unsigned ops, cgdi
 CGDIST_API cgdist_status cgdist_reduce_axis(const cgdist_array *a, cgdist_reduction op, int axis,
                                             cgdist_missing missing, const cgdist_options *options,
                                             cgdist_array **result);
+
+typedef struct {
+    cgdist_reduction op;
+    double percent;   /* of a percentile: 0 to 100 */
+    const char *name; /* of its dataset among several; NULL gives such as "mean" and "p99.9" */
+} cgdist_statistic;
+enum { CGDIST_MOST_STATISTICS = 128 };
+
+typedef struct {
+    size_t size;
+    const cgdist_statistic *statistics;
+    int statistic_count;
+    const int *axes; /* that are reduced together, beside those of the groups */
+    int axis_count;
+    cgdist_missing missing;
+    const cgdist_array *weights; /* for sum, mean, std and var; it is lined up with the input, as `by` is */
+    bool coslat;                 /* or else weights from the latitude coordinate */
+    const cgdist_array *by;      /* whole numbers, which label the groups */
+    const char *by_time;         /* or else a part of the dates along an axis, such as "time.month" */
+    int64_t ddof;                /* for std and var */
+    int64_t min_count;           /* a result with fewer valid cells is NaN */
+} cgdist_reduce_options;
+CGDIST_API void cgdist_reduce_options_init(cgdist_reduce_options *reduce, size_t size);
+
+/* The general reduction, of which the two above are cases. With axes or groups it gives an array for each statistic,
+ * and `results` is NULL or has room for so many. With neither, the values arrive in the report. */
+CGDIST_API cgdist_status cgdist_reduce_with(const cgdist_array *a, const cgdist_reduce_options *reduce,
+                                            const cgdist_options *options, cgdist_array **results);
 
 /* A pair differs where |a - b| > atol + rtol |b|. The findings arrive in the report. */
 CGDIST_API cgdist_status cgdist_diff(const cgdist_array *a, const cgdist_array *b, double atol, double rtol,
@@ -437,6 +468,7 @@ typedef struct {
         cgdist_axis_conductivity axes[3];
         double tensor[3][3]; /* of a periodic medium; rows and columns go by solver.axis */
     } conductivity;
+    cgdist_value statistic[CGDIST_MOST_STATISTICS]; /* of cgdist_reduce_with, in the order that they were asked for */
 } cgdist_report;
 
 /* What the last operation did, the same on every rank. The context owns it. Not collective. */

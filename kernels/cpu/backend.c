@@ -10,14 +10,15 @@ typedef struct {
     void (*calc)(cg_device *, cg_stream, const cg_calc_args *);
     void (*reduce)(cg_device *, cg_stream, const cg_reduce_args *);
     void (*plain_sum)(cg_device *, cg_stream, const cg_plain_sum_args *);
+    void (*axis)(cg_device *, cg_stream, const cg_axis_args *);
     void (*matmul)(cg_device *, cg_stream, const cg_matmul_args *);
     void (*sweep)(cg_device *, cg_stream, const cg_sweep_args *);
 } isa;
 
-#define ISA(name)                                                                                       \
-    {                                                                                                   \
-#name, cg_cpu_calc_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_matmul_##name, \
-            cg_cpu_sweep_##name                                                                         \
+#define ISA(name)                                                                                     \
+    {                                                                                                 \
+#name, cg_cpu_calc_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_axis_##name, \
+            cg_cpu_matmul_##name, cg_cpu_sweep_##name                                                 \
     }
 
 static const isa isas[] = {
@@ -129,6 +130,7 @@ static void zero(cg_device *device, cg_stream stream, const cg_zero_args *a) {
 DISPATCH(calc)
 DISPATCH(reduce)
 DISPATCH(plain_sum)
+DISPATCH(axis)
 DISPATCH(matmul)
 DISPATCH(sweep)
 
@@ -150,7 +152,7 @@ const cg_backend *cg_cpu_backend(void) {
         .calc = calc,
         .compare = cg_cpu_compare,
         .reduce = reduce,
-        .axis = cg_cpu_axis,
+        .axis = axis,
         .matmul = matmul,
         .sweep = sweep,
         .cells = cg_cpu_cells,

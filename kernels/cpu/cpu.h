@@ -25,6 +25,7 @@
     void cg_cpu_calc_##isa(cg_device *device, cg_stream stream, const cg_calc_args *a);           \
     void cg_cpu_reduce_##isa(cg_device *device, cg_stream stream, const cg_reduce_args *a);       \
     void cg_cpu_plain_sum_##isa(cg_device *device, cg_stream stream, const cg_plain_sum_args *a); \
+    void cg_cpu_axis_##isa(cg_device *device, cg_stream stream, const cg_axis_args *a);           \
     void cg_cpu_matmul_##isa(cg_device *device, cg_stream stream, const cg_matmul_args *a);       \
     void cg_cpu_sweep_##isa(cg_device *device, cg_stream stream, const cg_sweep_args *a);
 CG_DECLARE_ISA(base)
@@ -32,7 +33,6 @@ CG_DECLARE_ISA(avx2)
 CG_DECLARE_ISA(avx512)
 
 void cg_cpu_compare(cg_device *device, cg_stream stream, const cg_compare_args *a);
-void cg_cpu_axis(cg_device *device, cg_stream stream, const cg_axis_args *a);
 void cg_cpu_cells(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
 void cg_cpu_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_items *items);
 void cg_cpu_scan(cg_device *device, cg_stream stream, const cg_scan_args *a);

@@ -307,7 +307,9 @@ int64_t cg_part_label(cg_calendar calendar, cg_instant instant, cg_part part) {
     switch (part) {
     case CG_MONTH: return d.month;
     case CG_SEASON: return d.month % 12 / 3 + 1;
-    case CG_DAY_OF_YEAR: return floor_div(instant, DAY) - day_number(calendar, 12 * d.year, 1) + 1;
+    case CG_DAY_OF_YEAR: /* the days that the reform left out count, so that each date keeps its usual number */
+        calendar = calendar == CG_STANDARD && d.year == 1582 ? CG_JULIAN : calendar;
+        return day_number(calendar, months_of(&d), d.day) - day_number(calendar, 12 * d.year, 1) + 1;
     case CG_HOUR: return d.hour;
     case CG_YEAR: return d.year;
     case CG_YEAR_MONTH: return months_of(&d);

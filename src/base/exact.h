@@ -49,13 +49,17 @@ CG_INLINE cg_term cg_term_of_integer(int64_t x) {
     return term;
 }
 
-/* A square has up to 128 bits, so it is two terms. */
+/* A product has up to 128 bits, so it is two terms. */
+CG_INLINE void cg_term_product(cg_term x, cg_term y, cg_term product[2]) {
+    __extension__ unsigned __int128 bits = (unsigned __int128)x.magnitude * y.magnitude;
+    cg_term low = {(uint64_t)bits, x.exponent + y.exponent, x.negative != y.negative};
+    cg_term high = {(uint64_t)(bits >> 64), low.exponent + 64, low.negative};
+    product[0] = low;
+    product[1] = high;
+}
+
 CG_INLINE void cg_term_square(cg_term x, cg_term square[2]) {
-    __extension__ unsigned __int128 product = (unsigned __int128)x.magnitude * x.magnitude;
-    cg_term low = {(uint64_t)product, 2 * x.exponent, false};
-    cg_term high = {(uint64_t)(product >> 64), 2 * x.exponent + 64, false};
-    square[0] = low;
-    square[1] = high;
+    cg_term_product(x, x, square);
 }
 
 /* Cuts a term into what it adds to three neighbouring words, and gives the first of them. */
@@ -92,11 +96,27 @@ double cg_exact_round(const cg_exact *sum, int scale);
 void cg_exact_digits(const cg_exact *sum, char text[48]);
 bool cg_exact_integer(const cg_exact *sum, int64_t *value);
 
-/* The square root of a value that is not negative, divided by `divisor`, without overflow on the way. */
-double cg_exact_root(const cg_exact *sum, double divisor);
+/* The same kind of accumulator with room for products of three doubles. */
+enum { CG_WIDE_WORDS = 204, CG_WIDE_POINT = 3232 };
+typedef struct {
+    int64_t word[CG_WIDE_WORDS];
+} cg_wide;
 
-/* count * squares - sum^2, exactly: count^2 times the variance. */
-cg_exact cg_exact_spread(const cg_exact *sum, const cg_exact *squares, int64_t count);
+void cg_wide_add_term(cg_wide *sum, cg_term x);
+void cg_wide_carry(cg_wide *sum);
+
+/* fraction * 2^exponent: a value that is rounded once to 53 bits, and can neither overflow nor underflow. The exponent
+ * is even, so that it halves in a square root. */
+typedef struct {
+    double fraction;
+    int exponent;
+} cg_scaled;
+
+cg_scaled cg_exact_scaled(const cg_exact *sum);
+
+/* weight * squares - sum^2, worked out exactly: weight^2 times the variance. */
+cg_scaled cg_exact_spread(const cg_exact *sum, const cg_exact *squares, int64_t weight);
+cg_scaled cg_weighted_spread(const cg_exact *sum, const cg_wide *squares, const cg_exact *weight);
 
 #ifdef __cplusplus
 }

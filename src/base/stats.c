@@ -66,6 +66,10 @@ static double sum_of(const cg_stats *stats, int scale) {
     return cg_exact_round(&stats->sum, scale);
 }
 
+static double root_of(cg_scaled x, double divisor) {
+    return ldexp(sqrt(x.fraction) / divisor, x.exponent / 2);
+}
+
 double cg_stats_real(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing) {
     int64_t valid = stats->cells - stats->nans;
     bool infinite = stats->infinities[0] || stats->infinities[1];
@@ -79,11 +83,9 @@ double cg_stats_real(const cg_stats *stats, cgdist_reduction op, cgdist_dtype ty
         double sum = sum_of(stats, 0);
         return isinf(sum) ? sum_of(stats, -64) / (double)valid * 0x1p64 : sum / (double)valid;
     }
-    case CGDIST_NORM2: return infinite ? INFINITY : cg_exact_root(&stats->squares, 1);
-    case CGDIST_STD: {
-        cg_exact spread = cg_exact_spread(&stats->sum, &stats->squares, valid);
-        return infinite ? NAN : cg_exact_root(&spread, (double)valid);
-    }
+    case CGDIST_NORM2: return infinite ? INFINITY : root_of(cg_exact_scaled(&stats->squares), 1);
+    case CGDIST_STD:
+        return infinite ? NAN : root_of(cg_exact_spread(&stats->sum, &stats->squares, valid), (double)valid);
     default: {
         uint64_t key = extreme_key(stats, op);
         return cg_is_float(type) ? cg_real_of_key(key) : (double)cg_integer_of_key(key);
@@ -97,14 +99,12 @@ cgdist_dtype cg_reduced_type(cgdist_reduction op, cgdist_dtype type) {
     return op == CGDIST_COUNT || (op == CGDIST_SUM && !cg_is_float(type)) ? CGDIST_I64 : CGDIST_F64;
 }
 
-bool cg_stats_store(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing, void *out,
-                    int64_t i) {
+bool cg_stats_store_integer(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing,
+                            void *out, int64_t i) {
     cgdist_dtype reduced = cg_reduced_type(op, type);
-    if (cg_is_float(reduced))
-        cg_set_real(out, reduced, i, cg_stats_real(stats, op, type, missing));
-    else if (op == CGDIST_SUM)
+    if (op == CGDIST_SUM)
         return cg_exact_integer(&stats->sum, (int64_t *)out + i);
-    else if (op == CGDIST_COUNT)
+    if (op == CGDIST_COUNT)
         cg_set_integer(out, reduced, i, (int64_t)cg_stats_real(stats, op, type, missing));
     else
         cg_set_integer(out, reduced, i, cg_integer_of_key(extreme_key(stats, op)));

@@ -44,18 +44,14 @@ void cg_stats_add(cg_stats *stats, const void *data, cgdist_dtype type, int64_t 
 void cg_stats_merge(cg_stats *stats, const cg_stats *other);
 bool cg_stats_equal(const cg_stats *a, const cg_stats *b);
 
-static inline bool cg_needs_squares(unsigned ops) {
-    return ops & (1U << CGDIST_STD | 1U << CGDIST_NORM2);
-}
-
-/* One reduction as a double, and with its exact digits. */
+/* One reduction up to CGDIST_NORM2, as a double, and with its exact digits. */
 double cg_stats_real(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing);
 cgdist_value cg_stats_value(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing);
 
-/* The element type of a reduction along an axis, and one element of it; false if an integer sum does not fit. */
+/* The element type of a reduction along an axis, and one element of an integer type; false if a sum does not fit. */
 cgdist_dtype cg_reduced_type(cgdist_reduction op, cgdist_dtype type);
-bool cg_stats_store(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing, void *out,
-                    int64_t i);
+bool cg_stats_store_integer(const cg_stats *stats, cgdist_reduction op, cgdist_dtype type, cgdist_missing missing,
+                            void *out, int64_t i);
 
 #ifdef __cplusplus
 }

@@ -7,13 +7,10 @@
 static const struct {
     const char *name;
     cgdist_status (*run)(cg_bench *b);
-} groups[] = {{"add", cg_bench_add},
-              {"calc", cg_bench_calc},
-              {"reduce", cg_bench_reduce},
-              {"axis", cg_bench_axis},
-              {"matmul", cg_bench_matmul},
-              {"jacobi", cg_bench_jacobi},
-              {"gauss-seidel", cg_bench_gauss_seidel},
+} groups[] = {{"add", cg_bench_add},       {"calc", cg_bench_calc},
+              {"reduce", cg_bench_reduce}, {"axis", cg_bench_axis},
+              {"mean", cg_bench_mean},     {"matmul", cg_bench_matmul},
+              {"jacobi", cg_bench_jacobi}, {"gauss-seidel", cg_bench_gauss_seidel},
               {"solve", cg_bench_solve}};
 
 const char *cgdist_bench_name(int index) {

@@ -1,6 +1,6 @@
 #include "bench/kernels.h"
 #include "check/serial.h"
-#include "kernels/shared/axis.h"
+#include "ops/reduce/rounding.h"
 #include "stream/verify.h"
 
 typedef struct {
@@ -59,32 +59,91 @@ static void reduce(cg_bench *b, void *user) {
                                           "copy", 1e-9 * (double)bytes / rounded, 1e-9 * b->copy_rate});
 }
 
+/* The places of an axis in 12 groups, which take turns every 30 as months do. */
+static int group_of(int64_t place) {
+    return (int)(place / 30 % 12);
+}
+
+static void give_groups(cg_bench *b, cg_binned *in) {
+    const int64_t bytes = (in->length + 13) * 4;
+    const cg_mirror lists = cg_job_mirror(b->job, bytes);
+    int32_t *starts = lists.host;
+    if (!cg_ok(b->job->error))
+        return;
+    starts[0] = 0;
+    for (int group = 0, count = 0; group < 12; starts[++group] = count)
+        for (int32_t place = 0; place < in->length; place++)
+            if (group_of(place) == group)
+                starts[13 + count++] = place;
+    cg_copy(b->job->device, CG_MAIN, lists.device, starts, bytes);
+    in->bins = 12;
+    in->starts = lists.device;
+    in->order = in->starts + 13;
+}
+
+/* Whether the first bin of row or column `line` is as the serial path has it. */
+static bool record_holds(const cg_axis_args *args, const double *records, const char *values, const double *weights,
+                         int64_t line) {
+    const cg_binned *in = &args->in;
+    const cg_rules rules = {in->type, .weighted = weights};
+    cg_stats stats[2] = {0};
+    cg_weighted sums[2] = {0};
+    const cg_tally expected = {&stats[0], weights ? &sums[0] : NULL}, actual = {&stats[1], weights ? &sums[1] : NULL};
+    for (int64_t place = 0; place < in->length; place++)
+        if (!in->order || group_of(place) == 0)
+            cg_tally_add(expected, &rules,
+                         values + (in->inner > 1 ? place * in->inner + line : line * in->length + place) *
+                                      cg_size_of(in->type),
+                         0, weights ? weights + place : NULL, 0, 1);
+    double record[CG_RECORD_MOST] = {0};
+    for (int w = 0; w < cg_record_words(args->kind); w++)
+        record[w] = records[w * cg_record_count(args) + line * (in->inner > 1 ? 1 : in->bins)];
+    if (cg_record_spoilt(record, args->kind))
+        return false;
+    cg_record_tally(record, args->kind, stats[0].cells, actual);
+    return cg_tally_value(actual, &rules, CGDIST_MEAN).value == cg_tally_value(expected, &rules, CGDIST_MEAN).value;
+}
+
+typedef enum { PLAIN, WEIGHTED, GROUPED } axis_form;
+
+static void along_axis(cg_bench *b, cgdist_dtype type, int axis, axis_form form) {
+    const int64_t edge = cg_bench_edge(b, 16384, 4096);
+    void *values = NULL, *weights = NULL;
+    cg_axis_args args = {form == WEIGHTED ? CG_OF_WEIGHTED_SUM : CG_OF_SUM,
+                         {type, axis ? edge : 1, edge, axis ? 1 : edge, 1,
+                          cg_bench_random(b, type, edge * edge, 1, &values), .weight_stride = {0, form == WEIGHTED, 0}},
+                         1};
+    if (form == WEIGHTED)
+        args.in.weights = cg_bench_random(b, CGDIST_F64, edge, 2, &weights);
+    if (form == GROUPED)
+        give_groups(b, &args.in);
+    const int64_t bytes = cg_record_count(&args) * cg_record_words(args.kind) * 8;
+    args.records = cg_job_device(b->job, bytes);
+    cg_zero(b->job->device, CG_MAIN, args.records, bytes);
+    cg_run_axis(b->job->device, CG_MAIN, &args);
+    const double *records = download(b, args.records, 0, bytes);
+    for (int64_t line = edge - 1; records && line >= 0; line -= cg_max(edge / 16, 1))
+        if (!record_holds(&args, records, values, weights, line))
+            cg_check_failed(b->job, "the sum along an axis is wrong");
+    char note[64];
+    cg_format(note, sizeof note, ", axis %d%s", axis,
+              form == WEIGHTED  ? ", weighted"
+              : form == GROUPED ? ", 12 groups"
+                                : "");
+    cg_bench_report(b,
+                    (cgdist_bench_row){form == PLAIN ? "axis" : "mean", work_of(type, 2, edge, note).text, "GB/s",
+                                       1e-9 * (double)(edge * edge * cg_size_of(type)) / CG_BENCH_TIME(b, axis, &args),
+                                       .ceiling_name = "copy", .ceiling = 1e-9 * b->copy_rate});
+}
+
 static void axis(cg_bench *b, void *user) {
     const which *w = user;
-    const int64_t edge = cg_bench_edge(b, 16384, 4096), size = cg_size_of(w->type),
-                  words = cg_record_words(CG_AXIS_SUM);
-    void *host = NULL;
-    const cg_axis_args args = {CG_AXIS_SUM,
-                               w->type,
-                               w->variant ? edge : 1,
-                               edge,
-                               w->variant ? 1 : edge,
-                               cg_bench_random(b, w->type, edge * edge, 1, &host),
-                               cg_job_device(b->job, edge * words * 8)};
-    cg_zero(b->job->device, CG_MAIN, args.records, edge * words * 8);
-    cg_run_axis(b->job->device, CG_MAIN, &args);
-    const double *records = download(b, args.records, 0, edge * words * 8);
-    for (int64_t i = edge - 1; records && i >= 0; i -= cg_max(edge / 16, 1)) {
-        cg_stats difference = {0};
-        cg_stats_add(&difference, (char *)host + (w->variant ? i * edge : i) * size, w->type, edge, args.inner, false);
-        for (int t = 0; t < CG_SUM_TERMS; t++)
-            cg_stats_add(&difference, &(double){-records[i * words + CG_RECORD_SUM + t]}, CGDIST_F64, 1, 1, false);
-        if (cg_stats_real(&difference, CGDIST_SUM, CGDIST_F64, CGDIST_PROPAGATE) != 0)
-            cg_check_failed(b->job, "the sum along an axis is wrong");
-    }
-    cg_bench_report(b, (cgdist_bench_row){"axis", work_of(w->type, 2, edge, w->variant ? ", axis 1" : ", axis 0").text,
-                                          "GB/s", 1e-9 * (double)(edge * edge * size) / CG_BENCH_TIME(b, axis, &args),
-                                          .ceiling_name = "copy", .ceiling = 1e-9 * b->copy_rate});
+    along_axis(b, w->type, w->variant, PLAIN);
+}
+
+static void mean(cg_bench *b, void *user) {
+    const which *w = user;
+    along_axis(b, w->type, w->variant % 2, w->variant < 2 ? WEIGHTED : GROUPED);
 }
 
 static void matmul(cg_bench *b, void *user) {
@@ -119,6 +178,9 @@ cgdist_status cg_bench_reduce(cg_bench *b) {
 }
 cgdist_status cg_bench_axis(cg_bench *b) {
     return for_each(b, axis, 2);
+}
+cgdist_status cg_bench_mean(cg_bench *b) {
+    return for_each(b, mean, 4);
 }
 cgdist_status cg_bench_matmul(cg_bench *b) {
     return for_each(b, matmul, 1);

@@ -35,7 +35,7 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_DIV] = {"div", "A B", 2, 2, "A divided by B", "cgdist div a.h5 1000"},
     [CMD_MATMUL] = {"matmul", "A B", 2, 2, "the matrix product", "cgdist matmul a.h5 a.h5 --trans-a -o gram.h5"},
     [CMD_REDUCE] = {"reduce", "A", 1, 1,
-                    "exact sum, min, max, mean, count, std or norm2, of all values or along an axis",
+                    "exact sums, means, spreads and quantiles: of all values, along axes or by group",
                     "cgdist reduce a.h5 --op mean --axis 0 -o mean.h5"},
     [CMD_DIFF] = {"diff", "A B", 2, 2, "compare two arrays; exit 1 if they differ", "cgdist diff a.h5 b.h5 --atol 1"},
     [CMD_PLOT] = {"plot", "A", 1, 1, "a PNG heat map of a 2D array, or of a slice of a 3D one",
@@ -45,7 +45,7 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_INFO] = {"info", "FILE", 1, 1, "list a file's datasets, and whether each can be used", "cgdist info a.h5"},
     [CMD_DEVICES] = {"devices", "", 0, 0, "show each rank's host, GPU, limits and transport", "cgdist devices"},
     [CMD_BENCH] = {"bench", "[OP...]", 0, MOST_OPERANDS,
-                   "time the kernels: add, calc, reduce, axis, matmul, jacobi, gauss-seidel, solve",
+                   "time the kernels: add, calc, reduce, axis, mean, matmul, jacobi, gauss-seidel, solve",
                    "cgdist bench add reduce --scale 0.25"},
 };
 
@@ -102,8 +102,18 @@ const option_entry options[OPT_COUNT] = {
                     "our own (default; the same bits everywhere), or cuBLAS or OpenBLAS"},
     [OPT_TRANS_A] = {"trans-a", 0, ONLY(MATMUL), NULL, "take the transpose of A"},
     [OPT_TRANS_B] = {"trans-b", 0, ONLY(MATMUL), NULL, "take the transpose of B"},
-    [OPT_OP] = {"op", 0, ONLY(REDUCE), "OP[,OP...]", "of sum, min, max, mean, count (the default five), std and norm2"},
-    [OPT_AXIS] = {"axis", 0, ONLY(REDUCE), "N", "reduce along this axis alone, with one --op, and write the result"},
+    [OPT_OP] =
+        {"op", 0, ONLY(REDUCE), "OP[,OP...]",
+         "of sum, min, max, mean, count (the default five), std, var, norm2, median, and percentiles such as p95"},
+    [OPT_AXIS] = {"axis", 0, ONLY(REDUCE), "AXIS[,AXIS...]",
+                  "reduce along these axes, by number or name, and write the result"},
+    [OPT_WEIGHTS] = {"weights", 0, ONLY(REDUCE), "A|coslat",
+                     "for sum, mean, std and var: an array, or the cosine of the latitude"},
+    [OPT_BY] = {"by", 0, ONLY(REDUCE), "A|DIM.PART",
+                "group by an array of whole numbers, or by the month, season, dayofyear, hour, year, yearmonth or date "
+                "of a time axis"},
+    [OPT_DDOF] = {"ddof", 0, ONLY(REDUCE), "N", "std and var divide by the count less N (default 0)"},
+    [OPT_MIN_COUNT] = {"min-count", 0, ONLY(REDUCE), "N", "a result with fewer valid cells is NaN (default 0)"},
     [OPT_MISSING] = {"missing", 0, ONLY(REDUCE), "skip|propagate",
                      "leave NaN out (default), or let it through as NumPy does"},
     [OPT_ATOL] = {"atol", 0, ONLY(DIFF), "X", "a pair differs where |a - b| > atol + rtol |b| (default 0)"},

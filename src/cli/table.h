@@ -63,6 +63,10 @@ typedef enum {
     OPT_TRANS_B,
     OPT_OP,
     OPT_AXIS,
+    OPT_WEIGHTS,
+    OPT_BY,
+    OPT_DDOF,
+    OPT_MIN_COUNT,
     OPT_MISSING,
     OPT_ATOL,
     OPT_DIFF_RTOL,
@@ -107,7 +111,7 @@ static inline bool takes(command_id command, option_id option) {
 
 static inline bool accumulates(option_id option) {
     return option == OPT_ATTR || option == OPT_BC || option == OPT_COEF_ALONG || option == OPT_PHASE ||
-           option == OPT_FLOW_AXIS;
+           option == OPT_FLOW_AXIS || option == OPT_OP || option == OPT_AXIS;
 }
 
 /* For one command, or with CMD_COUNT for the program. */

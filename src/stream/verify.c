@@ -73,7 +73,7 @@ static cg_box sample_at(const cg_verification *v, const cg_box *block, int64_t r
     return sample;
 }
 
-static cg_text element_text(const void *values, cgdist_dtype type, int64_t i) {
+cg_text cg_element_text(const void *values, cgdist_dtype type, int64_t i) {
     cg_text text = cg_real_text(cg_get_real(values, type, i));
     if (!cg_is_float(type))
         cg_format(text.text, sizeof text.text, "%lld", (long long)cg_get_integer(values, type, i));
@@ -108,8 +108,8 @@ static bool compare_region(cg_job *job, const cg_verification *v, const cg_box *
         while (cg_first_row(v->partition, owner + 1) <= index[split])
             owner++;
         cg_check_failed(job, "at %s, rank %d has %s where the serial path has %s",
-                        cg_index_text(window.axes, index).text, owner, element_text(actual, type, at).text,
-                        element_text(expected, type, at).text);
+                        cg_index_text(window.axes, index).text, owner, cg_element_text(actual, type, at).text,
+                        cg_element_text(expected, type, at).text);
     }
     return cg_agree(job->team);
 }

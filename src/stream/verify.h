@@ -30,6 +30,8 @@ void *cg_verify_buffer(cg_job *job, int64_t bytes);
 /* How many elements a window may have if each takes `bytes`. */
 int64_t cg_window_size(const cg_job *job, int64_t bytes);
 
+cg_text cg_element_text(const void *values, cgdist_dtype type, int64_t i);
+
 /* Records that the check failed. */
 void cg_check_failed(cg_job *job, const char *format, ...) CG_PRINTF(2, 3);
 

@@ -13,6 +13,8 @@ stream  time and memory as the input grows
 gzip    the whole reduce command on compressed input, beside an h5py script, on one core
 flat    dark and flat-field correction of detector frames, beside an h5py script that also syncs its output, on one core
 chunks  streamed commands beside h5py and NumPy, over shapes of arrays and of chunks, at 40 and 400 MB
+climate a time mean, a climatology and an area mean of gzip netCDF files, beside CDO
+short   reductions along an axis of length 3, beside h5py and NumPy
 """
 
 import argparse
@@ -29,6 +31,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from chunks import grid
+from climate import beside_cdo, short_axes
 
 HERE = Path(__file__).resolve().parent
 PEER = """
@@ -239,8 +242,19 @@ def chunks():
     grid(PROGRAM)
 
 
+def climate():
+    beside_cdo(PROGRAM)
+
+
+def short():
+    short_axes(PROGRAM)
+
+
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks)}
+    groups = {
+        group.__name__: group
+        for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks, climate, short)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

@@ -48,7 +48,6 @@ def test_the_example_in_each_help_runs(name):
         ("add a.h5 1 --memory 8", "raise --memory"),
         ("add a.h5 1 --transport cuda-aware", "cuda-aware is not possible"),
         ("reduce a.h5 --op sum,meen", "did you mean mean"),
-        ("reduce a.h5 --axis 0", "exactly one --op"),
         ("reduce a.h5 --op sum --axis 2", "no axis 2"),
         ("reduce a.h5 -o x.h5", "--axis"),
         ("gen ones --shape 3,0 -o x.h5", "--shape"),

@@ -1,6 +1,5 @@
 /* The kernels that work on arrays, each against its serial twin. */
 #include "check/serial.h"
-#include "kernels/shared/axis.h"
 #include "tests/kernels/harness.h"
 
 static const cgdist_dtype types[] = {CGDIST_F32, CGDIST_F64, CGDIST_I32, CGDIST_I64};
@@ -69,58 +68,6 @@ TEST(reduce_is_exact_and_adds_to_what_it_had) {
     }
 }
 
-static void assert_expansion_is(const double *terms, int count, cg_exact exact) {
-    for (int t = 0; t < count; t++) {
-        assert_true(isfinite(terms[t]));
-        cg_exact_add(&exact, -terms[t]);
-    }
-    cg_exact_carry(&exact);
-    assert_memory_equal(&exact, &(cg_exact){{0}}, sizeof exact);
-}
-
-/* A record may be spoilt by hard values, since the driver then works it out again; it may never be wrong. */
-static void check_record(const double *record, cg_axis_kind kind, const cg_stats *expected, bool may_be_spoilt) {
-    assert_same_bits(record[CG_RECORD_VALID], (double)(expected->cells - expected->nans));
-    if (kind == CG_AXIS_MIN || kind == CG_AXIS_MAX) {
-        assert_int_equal(cg_bits_of(record[CG_RECORD_KEY]), expected->extreme[kind == CG_AXIS_MAX]);
-    } else if (isfinite(record[CG_RECORD_SUM])) {
-        assert_int_equal(expected->infinities[0] + expected->infinities[1], 0);
-        assert_expansion_is(record + CG_RECORD_SUM, CG_SUM_TERMS, expected->sum);
-        if (kind == CG_AXIS_MOMENTS)
-            assert_expansion_is(record + CG_RECORD_SQUARES, CG_SQUARE_TERMS, expected->squares);
-    } else {
-        assert_true(may_be_spoilt);
-    }
-}
-
-TEST(axis_records_are_exact_or_spoilt) {
-    const int64_t shapes[][3] = {{1, 1, 1},     {3, 37, 5},   {1, 9, 1031}, {67, 301, 1},
-                                 {2, 20011, 1}, {1, 4099, 3}, {2, 131, 33}};
-    uint64_t counter = 4;
-    for (int trial = 0; trial < 48 * CG_COUNT(shapes); trial++, end_trial()) {
-        const cgdist_dtype type = types[trial % 4];
-        const cg_axis_kind kind = (cg_axis_kind)(trial / 4 % 4);
-        const hardness hard = (hardness)(trial / 16 % 3);
-        const int64_t outer = shapes[trial / 48][0], length = shapes[trial / 48][1], inner = shapes[trial / 48][2];
-        const int64_t size = cg_size_of(type), words = cg_record_words(kind), results = outer * inner;
-        const char *data = random_values(&counter, type, results * length, hard);
-        const cg_axis_args args = {kind,
-                                   type,
-                                   outer,
-                                   length,
-                                   inner,
-                                   upload(data, results * length * size),
-                                   zeros_on_device(results * words * 8)};
-        cg_run_axis(&device, CG_MAIN, &args);
-        const double *records = download(args.records, results * words * 8);
-        for (int64_t i = 0; i < results; i++) {
-            cg_stats expected = {0};
-            cg_stats_add(&expected, data + (i / inner * length * inner + i % inner) * size, type, length, inner, true);
-            check_record(records + i * words, kind, &expected, hard != TAME);
-        }
-    }
-}
-
 static int64_t pitch_of(cgdist_dtype type, int64_t columns) {
     return cg_round_up(columns, CG_ROW_ALIGN / cg_size_of(type));
 }
@@ -171,7 +118,6 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(copy_and_zero_touch_only_their_bytes),
                                        cmocka_unit_test(compare_gives_distances_and_adds_to_the_count),
                                        cmocka_unit_test(reduce_is_exact_and_adds_to_what_it_had),
-                                       cmocka_unit_test(axis_records_are_exact_or_spoilt),
                                        cmocka_unit_test(matmul_is_a_chain_of_fused_operations)};
     return close_device(cmocka_run_group_tests(tests, NULL, NULL));
 }

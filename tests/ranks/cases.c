@@ -39,7 +39,7 @@ static int axes_of(const int64_t *shape) {
 }
 
 const char *case_name(const test_case *c) {
-    static const char *const kinds[] = {"arithmetic", "matmul", "reduce",       "axis",
+    static const char *const kinds[] = {"arithmetic", "matmul", "reduce",       "axis", "axes",
                                         "diff",       "solve",  "conductivity", "calc"};
     static char name[400];
     cg_format(name, sizeof name, "%s %d, %s %s, traits %u, parameter %d", kinds[c->kind], c->op,
@@ -183,14 +183,38 @@ static cgdist_status calc(const test_case *c, cgdist_array *const in[4], const c
     return status;
 }
 
-static cgdist_status operate(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
-                             cgdist_array **result) {
+/* Over the axes in the bits of `parameter`. COEF gives weights, and NUMBER groups along the first of those axes. */
+static cgdist_status along_axes(cgdist_context *context, const test_case *c, cgdist_array *const in[4],
+                                const cgdist_options *options, cgdist_array **result) {
+    int axes[4];
+    int64_t shape[4] = {0};
+    cgdist_reduce_options o;
+    CGDIST_INIT(cgdist_reduce_options, &o);
+    for (int axis = 0; axis < axes_of(c->shape); axis++) {
+        if (c->parameter >> axis & 1)
+            axes[o.axis_count++] = axis;
+        shape[axis] = o.axis_count == 1 && axes[0] == axis ? c->shape[axis] : 1;
+    }
+    cgdist_array *labels = c->traits & NUMBER ? make(context, CGDIST_F32, shape, 5, COEF) : NULL;
+    o.statistics = &(cgdist_statistic){(cgdist_reduction)c->op, 12.5};
+    o.statistic_count = 1;
+    o.axes = axes;
+    o.weights = in[3];
+    o.by = labels;
+    const cgdist_status status = cgdist_reduce_with(in[0], &o, options, result);
+    cgdist_free(labels);
+    return status;
+}
+
+static cgdist_status operate(cgdist_context *context, const test_case *c, cgdist_array *const in[4],
+                             const cgdist_options *options, cgdist_array **result) {
     switch (c->kind) {
     case ARITHMETIC: return cgdist_arithmetic((cgdist_operator)c->op, in[0], in[1], options, result);
     case CALC: return calc(c, in, options, result);
     case MATMUL: return cgdist_matmul(in[0], in[1], (unsigned)c->op, options, result);
     case REDUCE: return cgdist_reduce(in[0], (unsigned)c->op, CGDIST_SKIP, options);
     case AXIS: return cgdist_reduce_axis(in[0], (cgdist_reduction)c->op, c->parameter, CGDIST_SKIP, options, result);
+    case AXES: return along_axes(context, c, in, options, result);
     case DIFF: return cgdist_diff(in[0], in[1], 0.1, 0.1, options);
     case CONDUCTIVITY: return conductivity(c, in[3], options, result);
     default: return solve(c, in, options, result);
@@ -210,7 +234,7 @@ outcome run_case(cgdist_context *context, const test_case *c, const cgdist_optio
     in[3] = c->traits & COEF ? make(context, CGDIST_F64, n, 4, c->traits & (COEF | VOIDS)) : NULL;
     if (before)
         before();
-    outcome o = {.status = operate(c, in, options, options->output ? NULL : &result)};
+    outcome o = {.status = operate(context, c, in, options, options->output ? NULL : &result)};
     digest_report(cgdist_last_report(context), &o);
     if (result)
         digest_array(context, result, &o.digest[RESULT]);

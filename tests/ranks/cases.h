@@ -8,7 +8,7 @@
 
 #include "tests/testing.h"
 
-typedef enum { ARITHMETIC, MATMUL, REDUCE, AXIS, DIFF, SOLVE, CONDUCTIVITY, CALC } case_kind;
+typedef enum { ARITHMETIC, MATMUL, REDUCE, AXIS, AXES, DIFF, SOLVE, CONDUCTIVITY, CALC } case_kind;
 
 /* What the values are like, and what a solver's problem has. */
 enum {

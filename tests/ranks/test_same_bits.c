@@ -98,6 +98,21 @@ TEST(reductions_along_an_axis) {
     compare((test_case){AXIS, CGDIST_SUM, F64, {5000}, WIDE, 0});
 }
 
+TEST(reductions_with_weights_groups_and_quantiles) {
+    for (int op = CGDIST_SUM; op <= CGDIST_PERCENTILE; op++) {
+        const bool weighs = op == CGDIST_SUM || op == CGDIST_MEAN || op == CGDIST_STD || op == CGDIST_VAR;
+        for (int axes = 1; axes < 8; axes++) {
+            const cgdist_dtype type = (cgdist_dtype)(F32 + (op + axes) % 4);
+            const unsigned traits = (weighs && axes % 3 ? COEF | VOIDS : 0) | (axes % 2 ? NUMBER : 0) |
+                                    (type <= F64 && (op + axes) % 3 == 0 ? WIDE : 0);
+            compare((test_case){AXES, op, type, {23, 5, 37}, traits, axes});
+        }
+    }
+    compare((test_case){AXES, CGDIST_MEAN, F32, {3, 190, 370}, COEF, 6});
+    compare((test_case){AXES, CGDIST_VAR, F64, {700, 3, 100}, NUMBER, 1});
+    compare((test_case){AXES, CGDIST_MEDIAN, F64, {3, 70001}, 0, 3});
+}
+
 /* A GPU streams only through grids as wide as the third. Its 25 sweeps end in a pass that is not full. */
 TEST(plain_sweeps) {
     static const unsigned traits[] = {0, NUMBER, SOURCE, RELAXED, SOURCE | RELAXED};
@@ -181,6 +196,7 @@ static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
                                                cmocka_unit_test(products),
                                                cmocka_unit_test(reductions),
                                                cmocka_unit_test(reductions_along_an_axis),
+                                               cmocka_unit_test(reductions_with_weights_groups_and_quantiles),
                                                cmocka_unit_test(plain_sweeps),
                                                cmocka_unit_test(general_problems),
                                                cmocka_unit_test(multigrid),

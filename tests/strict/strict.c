@@ -249,7 +249,7 @@ KERNEL(calc, true,
        spoil(a->out[a->instruction[a->instructions - 1].to], a->instruction[a->instructions - 1].type, a->count - 1))
 KERNEL(compare, true, spoil(a->distance, CGDIST_F64, 0))
 KERNEL(reduce, true, cg_exact_add(&a->stats->sum, 1))
-KERNEL(axis, true, spoil(a->records, CGDIST_F64, CG_RECORD_SUM))
+KERNEL(axis, true, spoil(a->records, CGDIST_F64, CG_RECORD_SUM *cg_record_count(a)))
 KERNEL(matmul, true, spoil(a->c, a->type, 0))
 KERNEL(sweep, true, spoil(a->to, a->type, inner_cell(&a->grid, a->begin)))
 
