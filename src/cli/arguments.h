@@ -14,6 +14,7 @@ typedef struct {
     const char *value[OPT_COUNT];            /* NULL unless given; empty for a switch */
     const char *every[OPT_COUNT][MOST_USES]; /* the values of an option that accumulates */
     int uses[OPT_COUNT];
+    const char *overridden[OPT_COUNT]; /* an earlier and different value of one that does not, or NULL */
     cg_error error;
 } arguments;
 
@@ -34,7 +35,7 @@ int spacings_of(arguments *args, double spacing[3]);
 double rtol_of(arguments *args);
 int64_t iterations_of(arguments *args, option_id option);
 
-bool parse_bc(const char *text, cgdist_bc *bc);
-bool parse_slice(const char *text, int *axis, int64_t *index);
+/* The condition of a --bc, from its = on, for all faces. */
+bool parse_bc_kind(const char *text, cgdist_bc *bc);
 
 #endif

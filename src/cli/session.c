@@ -1,9 +1,35 @@
 #include "cli/session.h"
 
+#include <ctype.h>
+
+/* Where the dataset starts in such as x.nc:tas, which as an output is a file's whole name; or NULL. */
+static const char *dataset_without_slash(const char *output) {
+    const char *colon = output && !strstr(output, ":/") ? strrchr(output, ':') : NULL, *extension = colon;
+    while (extension && extension > output && isalnum((unsigned char)extension[-1]))
+        extension--;
+    return extension && extension > output && extension[-1] == '.' && isalpha((unsigned char)*extension) && colon[1]
+               ? colon + 1
+               : NULL;
+}
+
+static void warn_of_slips(const session *s) {
+    const arguments *args = &s->args;
+    const char *output = args->value[OPT_OUTPUT], *dataset = dataset_without_slash(output);
+    for (int o = 0; o < OPT_COUNT; o++)
+        if (args->overridden[o])
+            print_line(stderr, "warning: --%s is given more than once; the last value, %s, is taken and %s is not",
+                       options[o].name, args->value[o], args->overridden[o]);
+    if (dataset && args->command != CMD_PLOT)
+        print_line(stderr, "warning: -o %s names a file with a colon in its name; for a dataset, write %.*s/%s", output,
+                   (int)(dataset - output), output, dataset);
+}
+
 void session_configure(session *s, const char *command_line) {
     arguments *args = &s->args;
     s->json = args->value[OPT_JSON];
     s->quiet = args->value[OPT_QUIET];
+    if (s->root)
+        warn_of_slips(s);
     CGDIST_INIT(cgdist_config, &s->config);
     s->config.device = (cgdist_device)choice_of(args, OPT_DEVICE, CGDIST_DEVICE_AUTO);
     s->config.transport = (cgdist_transport)choice_of(args, OPT_TRANSPORT, CGDIST_TRANSPORT_AUTO);

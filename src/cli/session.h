@@ -36,6 +36,11 @@ cgdist_array *session_keep(session *s, cgdist_status status, cgdist_array *const
 cgdist_array *session_open(session *s, const char *name, bool may_be_number);
 unsigned session_open_flags(const session *s);
 
+/* axes.c. Both go by the arrays that are open, lined up. The first gives the axis that a number, a negative number or a
+ * dimension's name stands for, or -1 with an error. */
+int session_find_axis(session *s, const char *text);
+bool session_read_bc(session *s, const char *text, cgdist_bc *bc);
+
 /* Sets the output, by default from the first input's name. */
 bool session_output(session *s, const cgdist_array *first, const char *extension);
 

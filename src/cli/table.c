@@ -2,7 +2,9 @@
 
 const char program_summary[] = "arithmetic, exact reductions and Poisson solvers on HDF5 arrays, across GPUs or CPUs";
 const char naming_summary[] =
-    "An array is FILE or FILE:DATASET. cgdist runs under mpirun, under srun, or on its own as one rank, "
+    "An array is FILE or FILE:DATASET. In quotes, it may be several files, as 'tas_*.nc:tas' or 'ens_{member}.nc', "
+    "and may end in a selection, as 'a.h5:t[10:20, :, ::2]' or 'a.nc[time=2000-01..2004-12, lat=35..70]'. cgdist runs "
+    "under mpirun, under srun, or on its own as one rank, "
     "and gives the same bits on any number of ranks.";
 
 const char *const exit_meanings[6] = {"done",
@@ -38,7 +40,7 @@ const command_entry commands[CMD_COUNT] = {
                     "exact sums, means, spreads and quantiles: of all values, along axes or by group",
                     "cgdist reduce a.h5 --op mean --axis 0 -o mean.h5"},
     [CMD_DIFF] = {"diff", "A B", 2, 2, "compare two arrays; exit 1 if they differ", "cgdist diff a.h5 b.h5 --atol 1"},
-    [CMD_PLOT] = {"plot", "A", 1, 1, "a PNG heat map of a 2D array, or of a slice of a 3D one",
+    [CMD_PLOT] = {"plot", "A", 1, 1, "a PNG: a line for a 1D array, a heat map for a 2D one or a slice of a 3D one",
                   "cgdist plot a.h5 --range 0,1"},
     [CMD_GEN] = {"gen", "zeros|ones|random|plate", 1, 1, "make an array; a plate is 1 in its first row and 0 elsewhere",
                  "cgdist gen plate --shape 129,129 -o square.h5"},
@@ -68,8 +70,9 @@ const option_entry options[OPT_COUNT] = {
     [OPT_ATTR] = {"attr", 0, WRITERS, "NAME=TEXT", "set an attribute of the result, such as units=K; repeatable"},
     [OPT_PHASE] = {"phase", 0, ONLY(CONDUCTIVITY), "LABEL=K,...",
                    "the k of each label; those not listed get 0 (default: the image is k); repeatable"},
-    [OPT_FLOW_AXIS] = {"axis", 0, ONLY(CONDUCTIVITY), "N|all",
-                       "the axis of the flow; -1 is the last (default: all); repeatable, but -o needs just one"},
+    [OPT_FLOW_AXIS] =
+        {"axis", 0, ONLY(CONDUCTIVITY), "N|all",
+         "the axis of the flow, by number or name; -1 is the last (default: all); repeatable, but -o needs just one"},
     [OPT_PERIODIC] = {"periodic", 0, ONLY(CONDUCTIVITY), NULL,
                       "take the image as one cell of a periodic medium, and give the full tensor"},
     [OPT_RHS] = {"rhs", 0, SOLVERS, "A|NUMBER", "the source f (default 0)"},
@@ -81,7 +84,8 @@ const option_entry options[OPT_COUNT] = {
                         "one axis's own k, which may be 0, in place of --coef; repeatable"},
     [OPT_ABSORB] = {"absorb", 0, SOLVERS, "A|NUMBER", "sigma >= 0, which adds sigma u to the left side (default 0)"},
     [OPT_BC] = {"bc", 0, SOLVERS, "FACE=KIND",
-                "FACE is 0lo, 0hi, 1lo..., an axis, or all; KIND is dirichlet (the default), dirichlet:V, "
+                "FACE is all, an axis by number or name, or its one end, as 0lo, -1hi or xlo; KIND is dirichlet (the "
+                "default), dirichlet:V, "
                 "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},
     [OPT_GRID] = {"grid", 0, SOLVERS, "node|cell",
                   "whether the outer layer lies on the boundary (default) or half a cell inside"},
@@ -121,7 +125,7 @@ const option_entry options[OPT_COUNT] = {
     [OPT_SLICE] = {"slice", 0, ONLY(PLOT), "AXIS=INDEX",
                    "the slice of a 3D array (default: the middle of its first axis)"},
     [OPT_RANGE] = {"range", 0, ONLY(PLOT), "LO,HI",
-                   "the values at the ends of the colour bar (default: the picture's own)"},
+                   "the values at the ends of the colour bar, or of a line's scale (default: the picture's own)"},
     [OPT_SHAPE] = {"shape", 0, ONLY(GEN), "N[,N...]", "the length of each axis"},
     [OPT_SEED] = {"seed", 0, ONLY(GEN), "S", "for random values, which are uniform in [0, 1) (default 0)"},
     [OPT_SCALE] = {"scale", 0, ONLY(BENCH), "X",

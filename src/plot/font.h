@@ -6,7 +6,9 @@
 
 enum { CG_GLYPH_WIDTH = 5, CG_GLYPH_HEIGHT = 7 };
 
-static const char cg_glyph_names[] = "0123456789.-+/%^_*() abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+static const char cg_glyph_names[] =
+    "0123456789.-+/%^_*() abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ:=,'[]<>?";
+static const char *const cg_wide_glyph_names[] = {"°", "µ", "²", "³"}; /* their glyphs follow those */
 static const uint64_t cg_glyphs[] = {
     0x3a33ae62e, 0x11942109f, 0x3a213221f, 0x78217043e, 0x4a52f8842, 0x7e1e0862e, 0x3a10f462e, 0x7c2211084, 0x3a317462e,
     0x3a317842e, 0x00000018c, 0x000070000, 0x0084f9080, 0x044222110, 0x674222173, 0x115100000, 0x00000001f, 0x02ae23aa0,
@@ -16,6 +18,7 @@ static const uint64_t cg_glyphs[] = {
     0x02318bc3e, 0x001f1111f, 0x11518fe31, 0x7a31f463e, 0x3e108420f, 0x7a318c63e, 0x7e10f421f, 0x7e10f4210, 0x3e109c62e,
     0x4631fc631, 0x7c842109f, 0x04210862e, 0x4654c5251, 0x42108421f, 0x47758c631, 0x4739ace71, 0x3a318c62e, 0x7a31f4210,
     0x3a318d64d, 0x7a31f4a31, 0x3e107043e, 0x7c8421084, 0x46318c62e, 0x463152884, 0x4631ad771, 0x462a22a31, 0x462a21084,
-    0x7c222221f};
+    0x7c222221f, 0x018c03180, 0x001f07c00, 0x000003088, 0x108800000, 0x39084210e, 0x38421084e, 0x088882082, 0x208208888,
+    0x3a2111004, 0x325260000, 0x02318eeb0, 0x304470000, 0x38c260000};
 
 #endif

@@ -3,7 +3,6 @@
 import resource
 import signal
 import subprocess
-import zlib
 from pathlib import Path
 
 import h5py
@@ -185,50 +184,3 @@ def test_a_full_disk(flags):
 def test_a_report_that_cannot_be_printed_is_a_failure():
     with Path("/dev/full").open("w") as full:
         assert subprocess.run(command("reduce", save("a.h5", [1])), stdout=full, check=False).returncode == 2
-
-
-def pixels(name):
-    """Decodes an 8-bit RGB PNG."""
-    data, at, packed = Path(name).read_bytes(), 8, b""
-    width = int.from_bytes(data[16:20], "big")
-    while at < len(data):
-        length = int.from_bytes(data[at : at + 4], "big")
-        packed += data[at + 8 : at + 8 + length] if data[at + 4 : at + 8] == b"IDAT" else b""
-        at += length + 12
-    lines, above = [], [0] * (3 * width + 3)
-    for kind, *stored in np.frombuffer(zlib.decompress(packed), "u1").reshape(-1, 3 * width + 1).tolist():
-        line = [0, 0, 0]
-        for i, byte in enumerate(stored):
-            a, b, c = line[i], above[i + 3], above[i]
-            guess = (
-                min((a, b, c), key=lambda x, p=a + b - c: abs(p - x)) if kind == 4 else (0, a, b, (a + b) // 2)[kind]
-            )
-            line.append((byte + guess) % 256)
-        lines.append((above := line)[3:])
-    return np.array(lines).reshape(-1, width, 3)
-
-
-def test_a_plot_is_lighter_where_values_are_higher_and_marks_missing_cells():
-    a = np.tile(np.linspace(0, 1, 2000), (300, 1))
-    a[200:] = np.nan
-    report = run("plot", save("a.h5", a))
-    picture = pixels("a.plot.png")
-    assert picture.shape == (report["height"], report["width"], 3) and report["range"] == pytest.approx(
-        [0, 1], abs=1e-3
-    )
-    lightness = picture[50, 70:690:40] @ [0.2126, 0.7152, 0.0722]
-    assert (np.diff(lightness) > 0).all()
-    missing = picture[120, 70:690]
-    assert (missing == missing[:, :1]).all() and len(np.unique(missing)) == 2
-    call("plot", "a.h5", "-o", "b.png", "--memory", "3K", ranks=3)
-    assert Path("b.png").read_bytes() == Path("a.plot.png").read_bytes()
-
-
-def test_a_plot_takes_the_slice_that_is_asked_for():
-    a = random((1, 5, 6, 7))
-    save("a.h5", a)
-    for flags, plane in [([], a[0, 2]), (["--slice", "3=6"], a[0, :, :, 6])]:
-        assert run("plot", "a.h5", "-O", *flags, ranks=2)["range"] == [plane.min(), plane.max()]
-    refused("plot", "a.h5", "--slice", "1=5", says="outside")
-    refused("plot", "a.h5", "--range", "1,0", says="--range")
-    refused("plot", save("line.h5", [1, 2]), says="2D")

@@ -1,5 +1,6 @@
 /* The parsers that we wrote: known cases, and a seeded fuzz run, which the sanitizers watch. CGDIST_FUZZ_ROUNDS makes
  * it longer. */
+#include "array/selection.h"
 #include "base/machine.h"
 #include "cli/arguments.h"
 #include "io/codec.h"
@@ -71,9 +72,7 @@ static void try_every_parser(const char *text) {
     for (int a = cg_parse_shape(text, shape, 4) - 1; a >= 0; a--)
         assert_true(shape[a] >= 1);
     cgdist_bc bc;
-    int axis;
-    assert_true(!parse_bc(text, &bc) || (bc.axis >= CGDIST_ALL_AXES && bc.sides >= 1 && bc.sides <= 3));
-    assert_true(!parse_slice(text, &axis, &value) || (axis >= 0 && value >= 0));
+    assert_true(!parse_bc_kind(text, &bc) || bc.kind <= CGDIST_BC_PERIODIC);
     cg_name name;
     cg_error error = {0};
     if (cg_split_output(text, &name, &error))
@@ -154,6 +153,35 @@ TEST(fuzzed_expressions) {
     assert_in_range(accepted, tried / 5, tried * 4 / 5);
 }
 
+/* A sound selection has bytes replaced by ones that mean something, or is cut or repeated. */
+TEST(fuzzed_selections) {
+    static const char sound[] = "3, -2:90:-4, ..., lat = -3.5..7e1, time=2000-01..2004-12-01T06:30, x=::,";
+    static const char meaningful[] = "0019-+:::..,,= e[]T";
+    cg_selection s;
+    assert_true(cg_parse_selection(sound, &s, &(cg_error){0}) && s.count == 6 && s.choices[1].number[2] == -4);
+    assert_string_equal(s.choices[4].part[1], "2004-12-01T06:30");
+    uint64_t counter = 3;
+    int64_t accepted = 0;
+    for (int64_t round = 0; round < rounds(); round++) {
+        char whole[40 * sizeof sound] = "";
+        for (int64_t copies = round % 64 ? 1 : pick(&counter, 2, 40); copies > 0; copies--)
+            cg_append(whole, sizeof whole, "%s", sound + pick(&counter, 0, 1) * pick(&counter, 0, sizeof sound - 2));
+        for (int64_t edits = pick(&counter, 0, 3), length = (int64_t)strlen(whole); edits > 0; edits--)
+            whole[pick(&counter, 0, length - 1)] = meaningful[pick(&counter, 0, sizeof meaningful - 1)];
+        char *text = round % 8 ? strdup(whole) : random_text(&counter);
+        cg_error error = {0};
+        const bool parsed = cg_parse_selection(text, &s, &error);
+        assert_true(parsed == cg_ok(&error) && s.count <= CG_MOST_CHOICES);
+        for (const cg_choice *c = s.choices; parsed && c < s.choices + s.count; c++) {
+            assert_true(c->form == CG_VALUE_RANGE ? c->axis != NULL : c->number[2] != 0);
+            assert_true(strstr(text, c->part[0]) && strstr(text, c->part[1]) && strstr(text, c->part[2]));
+        }
+        accepted += parsed;
+        free(text);
+    }
+    assert_true(accepted > 0 && accepted < rounds());
+}
+
 TEST(lzf_decodes_literals_and_overlapping_references) {
     const uint8_t stream[] = {2, 'a', 'b', 'c', 0x20, 2, 0xe0, 1, 0};
     char out[17] = "";
@@ -218,6 +246,7 @@ TEST(fuzzed_npy_headers) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_sizes_and_shapes),
                                        cmocka_unit_test(fuzzed_text),
+                                       cmocka_unit_test(fuzzed_selections),
                                        cmocka_unit_test(fuzzed_expressions),
                                        cmocka_unit_test(lzf_decodes_literals_and_overlapping_references),
                                        cmocka_unit_test(fuzzed_chunks),

@@ -3,6 +3,7 @@
 enum { MOST_ITEMS = 4 * CGDIST_MOST_LABELS };
 
 typedef struct {
+    session *session;
     cgdist_conductivity_options options;
     cgdist_phase phases[MOST_ITEMS];
     int axes[MOST_ITEMS];
@@ -19,12 +20,10 @@ static bool take_phase(request *r, char *item) {
 }
 
 static bool take_axis(request *r, char *item) {
-    int64_t axis = 0;
     if (strcmp(item, "all") == 0)
         return r->all_axes = true;
-    const bool valid = cg_parse_integer(item, &axis) && axis >= -CGDIST_MAX_AXES && axis < CGDIST_MAX_AXES;
-    r->axes[r->options.axis_count++] = (int)axis;
-    return valid;
+    r->axes[r->options.axis_count++] = session_find_axis(r->session, item);
+    return cg_ok(&r->session->args.error);
 }
 
 /* Takes each item between commas, in every use of an option. */
@@ -51,7 +50,7 @@ static void read_options(arguments *args, request *r) {
     o->phases = r->phases;
     o->axes = r->axes;
     read_items(args, OPT_PHASE, take_phase, r, "LABEL=K with a whole number for LABEL, as in 0=1,255=0.5");
-    read_items(args, OPT_FLOW_AXIS, take_axis, r, "the number of an axis, or all");
+    read_items(args, OPT_FLOW_AXIS, take_axis, r, "an axis's number or name, or all");
     o->axis_count = r->all_axes ? 0 : o->axis_count;
     o->periodic = args->value[OPT_PERIODIC];
     o->spacings = spacings_of(args, o->spacing);
@@ -121,11 +120,11 @@ static void report_text(const session *s, const cgdist_report *r, bool periodic)
 
 void run_conductivity(session *s) {
     static const char *const keys[] = {"fraction", "k_mean", "labels", "axes", "tensor"};
-    request r = {.all_axes = false};
-    read_options(&s->args, &r);
+    request r = {s};
     const cgdist_array *image = session_open(s, s->args.operands[0], false);
+    read_options(&s->args, &r);
     s->options.output = s->args.value[OPT_OUTPUT];
-    if (!image || !start_report(s, cgdist_conductivity(image, &r.options, &s->options, NULL)))
+    if (!cg_ok(&s->args.error) || !start_report(s, cgdist_conductivity(image, &r.options, &s->options, NULL)))
         return;
     if (!has_answer(s))
         json_nulls(s, keys, CG_COUNT(keys) - !r.options.periodic);

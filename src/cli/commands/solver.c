@@ -4,9 +4,7 @@
 static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *bcs) {
     const char *const *value = args->value;
     o->spacings = spacings_of(args, o->spacing);
-    for (o->bcs = bcs; o->bc_count < args->uses[OPT_BC]; o->bc_count++)
-        if (!parse_bc(args->every[OPT_BC][o->bc_count], &bcs[o->bc_count]))
-            cg_fail(&args->error, "cannot read --bc '%s': %s", args->every[OPT_BC][o->bc_count], options[OPT_BC].help);
+    o->bcs = bcs; /* which are read once the arrays are open */
     o->grid = (cgdist_grid)choice_of(args, OPT_GRID, CGDIST_GRID_NODE);
     o->omega =
         value[OPT_OMEGA] && strcmp(value[OPT_OMEGA], "auto") == 0 ? CGDIST_OMEGA_AUTO : real_of(args, OPT_OMEGA, 1);
@@ -116,6 +114,8 @@ void run_solver(session *s) {
         named = cgdist_array_file(s->arrays[i]) ? s->arrays[i] : NULL;
     if (named) /* without one, the library refuses */
         session_output(s, named, "h5");
+    for (; solver.bc_count < s->args.uses[OPT_BC]; solver.bc_count++)
+        session_read_bc(s, s->args.every[OPT_BC][solver.bc_count], &bcs[solver.bc_count]);
     s->check_remark = " (it tests the arithmetic, not convergence)";
     if (!cg_ok(&s->args.error) || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
         return;
