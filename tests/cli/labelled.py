@@ -28,7 +28,8 @@ def read(name, dataset="result"):
     """Gives the values, and the points of each axis that has any."""
     with h5py.File(name) as file:
         data = file[dataset]
-        return data[()], {Path(dim[0].name).name: dim[0][()] for dim in data.dims if len(dim)}
+        scales = [dim[0] for dim in data.dims if len(dim) and b"not a netCDF variable" not in dim[0].attrs["NAME"]]
+        return data[()], {Path(scale.name).name: scale[()] for scale in scales}
 
 
 def assert_holds(name, values, **axes):
