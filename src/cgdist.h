@@ -130,6 +130,10 @@ typedef enum { CGDIST_ALIGN_AUTO, CGDIST_ALIGN_POSITION } cgdist_align;
  * those such as a.nc:tas[time=0:12, lat=35..70]. Values are read when an operation needs them. */
 CGDIST_API cgdist_status cgdist_open(cgdist_context *context, const char *name, unsigned flags, cgdist_array **array);
 
+/* The same, where cells that store `fill_value`, a number in decimal or NULL, are missing too. */
+CGDIST_API cgdist_status cgdist_open_with_fill(cgdist_context *context, const char *name, unsigned flags,
+                                               const char *fill_value, cgdist_array **array);
+
 /* Collective. An array of zeros in host memory; fill it through cgdist_slab(). */
 CGDIST_API cgdist_status cgdist_allocate(cgdist_context *context, cgdist_dtype dtype, int axes, const int64_t *shape,
                                          cgdist_array **array);
@@ -182,9 +186,13 @@ typedef struct {
     cgdist_dtype dtype;  /* the working type */
     int axes;            /* -1 where there is no shape */
     const int64_t *shape;
-    bool coordinate; /* a dimension scale or CF bounds */
+    bool coordinate; /* a dimension scale, or one of CF's bounds, auxiliary coordinates and grid mappings */
     bool column_major;
 } cgdist_dataset_info;
+
+/* More about what cgdist_list() passes to `visit`, during that call and not for a copy. Each may give NULL. */
+CGDIST_API const char *cgdist_dataset_units(const cgdist_dataset_info *info);
+CGDIST_API const char *cgdist_dataset_dimension(const cgdist_dataset_info *info, int axis);
 
 /* Collective. Calls `visit` on rank 0 for each dataset of FILE, or for the one that FILE:DATASET names. */
 CGDIST_API cgdist_status cgdist_list(cgdist_context *context, const char *name, unsigned flags,

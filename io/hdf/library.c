@@ -1,6 +1,7 @@
 #include "io/hdf/library.h"
 #include "base/text.h"
 #include "io/codec.h"
+#include "io/hdf/integers.h"
 
 #include <hdf5.h>
 
@@ -40,7 +41,7 @@ static bool do_without_locks(hid_t access) {
 }
 
 hid_t cg_hdf_open_to_read(cg_hdf_scope *s, const char *path) {
-    cg_hdf_check(s, cg_hdf_prepare() ? 0 : -1);
+    cg_hdf_check(s, cg_hdf_prepare() && cg_mend_integer_conversions() ? 0 : -1);
     hid_t access = cg_hdf_hold(s, H5Pcreate(H5P_FILE_ACCESS));
     cg_hdf_check(s, H5Pset_fapl_sec2(access));
 #if H5_VERSION_GE(1, 14, 4)

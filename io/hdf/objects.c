@@ -54,16 +54,11 @@ bool cg_read_text(cg_hdf_scope *scope, hid_t object, const char *name, char *tex
 cg_numbers cg_read_numbers(cg_hdf_scope *scope, hid_t object, const char *name) {
     cg_numbers numbers = {0};
     char text[128];
-    cg_number parsed;
     if (!cg_has_attribute(scope, object, name))
         return numbers;
     numbers.count = -1;
-    if (cg_read_text(scope, object, name, text, sizeof text)) {
-        if (cg_parse_number(text, &parsed))
-            numbers =
-                (cg_numbers){1, {parsed.is_integer ? (long double)parsed.integer : parsed.real}, parsed.is_integer, 8};
-        return numbers;
-    }
+    if (cg_read_text(scope, object, name, text, sizeof text))
+        return cg_numbers_in_text(text);
     cg_hdf_scope s = {0};
     hid_t attribute = cg_hdf_hold(&s, H5Aopen(object, name, H5P_DEFAULT)),
           type = cg_hdf_hold(&s, H5Aget_type(attribute));
@@ -78,8 +73,8 @@ cg_numbers cg_read_numbers(cg_hdf_scope *scope, hid_t object, const char *name) 
         double real;
         int64_t integer;
         uint64_t natural;
-    } values[CG_MOST_MISSING];
-    if ((numbers.is_integer || kind == H5T_FLOAT) && count >= 0 && count < CG_MOST_MISSING &&
+    } values[CG_MOST_NUMBERS];
+    if ((numbers.is_integer || kind == H5T_FLOAT) && count >= 0 && count <= CG_MOST_NUMBERS &&
         (count == 0 || cg_hdf_check(&s, H5Aread(attribute, wanted, values)) >= 0))
         numbers.count = (int)count;
     for (int i = 0; i < numbers.count; i++)

@@ -2,8 +2,8 @@
 #ifndef CG_HDF_OBJECTS_H
 #define CG_HDF_OBJECTS_H
 
-#include "base/decode.h"
 #include "io/hdf/scope.h"
+#include "io/numbers.h"
 
 #include <limits.h>
 
@@ -19,14 +19,6 @@ void cg_path_of(cg_hdf_scope *scope, hid_t object, char path[PATH_MAX]); /* of t
 /* Attributes. Reading gives false, or a count of 0, where there is no such attribute or it is of another kind. */
 bool cg_has_attribute(cg_hdf_scope *scope, hid_t object, const char *name);
 bool cg_read_text(cg_hdf_scope *scope, hid_t object, const char *name, char *text, size_t size);
-
-typedef struct {
-    int count; /* -1 where the attribute exists but holds no list of numbers that fits */
-    long double value[CG_MOST_MISSING];
-    bool is_integer;
-    int64_t size;
-} cg_numbers;
-
 cg_numbers cg_read_numbers(cg_hdf_scope *scope, hid_t object, const char *name);
 
 /* The dimension scale of one axis, held by the scope, or a negative id. */

@@ -19,6 +19,22 @@ static void free_dataset(cg_dataset *d) {
     free(d);
 }
 
+bool cg_dataset_name(cg_dataset *d, const char *name, cg_error *error) {
+    char *whole = NULL;
+    if (asprintf(&whole, "%s%s%s", d->path, *name ? ":" : "", name) < 0)
+        return cg_fail(error, "out of host memory");
+    free(d->name);
+    d->name = whole;
+    return true;
+}
+
+void cg_remark(cg_dataset *d, cgdist_level level, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    cg_vformat(d->remark[level], sizeof d->remark[level], format, args);
+    va_end(args);
+}
+
 cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const char *dataset, size_t state_size,
                            cg_error *error) {
     cg_dataset *d = cg_calloc(error, 1, sizeof *d);
@@ -27,11 +43,7 @@ cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const
     d->format = format;
     d->state = cg_calloc(error, 1, state_size);
     d->path = cg_strdup(error, path);
-    if (asprintf(&d->name, "%s%s%s", path, *dataset ? ":" : "", dataset) < 0) {
-        d->name = NULL;
-        cg_fail(error, "out of host memory");
-    }
-    if (d->state && d->path && d->name)
+    if (d->state && d->path && cg_dataset_name(d, dataset, error))
         return d;
     free_dataset(d);
     return NULL;
@@ -97,17 +109,30 @@ void cg_name_type(cg_dataset *d, int bits, bool big_endian) {
     cg_append(d->type, sizeof d->type, "%s%d%s", letter, bits, big_endian ? " big-endian" : "");
 }
 
-cgdist_dataset_info cg_dataset_info(const cg_dataset *d, const char *name, const char *problem) {
+cg_listed cg_dataset_listed(const cg_dataset *d, const char *name, const cg_error *problem) {
     const int axes = d->whole.axes ? d->whole.axes : -1;
-    return (cgdist_dataset_info){.name = name,
-                                 .type = d->type,
-                                 .layout = d->layout,
-                                 .filters = d->filters,
-                                 .problem = problem,
-                                 .dtype = problem ? CGDIST_DTYPE_AUTO : cg_natural_type(&d->decoding),
-                                 .axes = d->scalar ? 0 : axes,
-                                 .shape = d->whole.count,
-                                 .column_major = d->column_major};
+    const char *reason = cg_ok(problem) ? NULL : problem->text;
+    if (reason && strncmp(reason, d->name, strlen(d->name)) == 0)
+        reason += strlen(d->name) + strspn(reason + strlen(d->name), ": ");
+    const cgdist_dtype type = d->doubts & CG_REAL_IF_EXACT ? CGDIST_F64 : cg_natural_type(&d->decoding);
+    return (cg_listed){{.name = name,
+                        .type = d->type,
+                        .layout = d->layout,
+                        .filters = d->filters,
+                        .problem = reason,
+                        .dtype = reason ? CGDIST_DTYPE_AUTO : type,
+                        .axes = d->scalar ? 0 : axes,
+                        .shape = d->whole.count,
+                        .column_major = d->column_major},
+                       d->units};
+}
+
+const char *cgdist_dataset_units(const cgdist_dataset_info *info) {
+    return ((const cg_listed *)info)->units;
+}
+
+const char *cgdist_dataset_dimension(const cgdist_dataset_info *info, int axis) {
+    return axis >= 0 && axis < info->axes ? ((const cg_listed *)info)->dimension[axis] : NULL;
 }
 
 void cg_dataset_close(cg_dataset *d, cg_error *error) {

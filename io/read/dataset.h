@@ -6,6 +6,13 @@
 #include "base/decode.h"
 #include "io/read/stamp.h"
 
+/* What only a look at the values can settle. */
+enum {
+    CG_MAY_BE_MISSING = 1, /* integers are read without their rules for missing cells, which `masked` has */
+    CG_REAL_IF_EXACT = 2,  /* and attributes give those rules, so the type is f64 unless that rounds */
+    CG_MAY_BE_HIDDEN = 4   /* there is a valid range, which might leave no cell */
+};
+
 typedef struct cg_dataset {
     char *path;
     char *name; /* FILE:/DATASET, for messages */
@@ -17,10 +24,11 @@ typedef struct cg_dataset {
     bool whole_chunks; /* reading a part of a chunk costs as much as all of it, even if it is not compressed */
     bool column_major;
     char *units; /* or NULL */
-    /* An integer netCDF variable with no missing-value attribute is an integer unless it holds this default fill. */
-    bool may_hold_default_fill;
-    long double default_fill;
-    cg_file *files; /* every file that the values come from or through */
+    unsigned doubts;
+    cg_decoding masked;
+    char range[64];                    /* the valid one, for messages */
+    char remark[CGDIST_NOTE + 1][200]; /* a warning and a note for the user, to follow the name; or empty */
+    cg_file *files;                    /* every file that the values come from or through */
     int file_count;
     char type[48], layout[300], filters[200]; /* as `info` shows them */
     struct cg_workspace *workspaces;          /* one for each thread that has read */
@@ -36,6 +44,9 @@ void cg_dataset_close(cg_dataset *dataset, cg_error *error);
 /* Reads and decodes a box into `out`, which is laid out as that box. */
 bool cg_dataset_read(cg_dataset *dataset, const cg_box *box, cgdist_dtype type, void *out, int threads,
                      cg_error *error);
+
+/* Before the first read, applies the rules that CG_MAY_BE_MISSING has put aside. */
+void cg_dataset_mask(cg_dataset *dataset);
 
 /* Frees what is kept between reads, as must be done if the decoding is changed after one. */
 void cg_dataset_rest(cg_dataset *dataset);

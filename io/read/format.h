@@ -2,6 +2,7 @@
 #ifndef CG_FORMAT_H
 #define CG_FORMAT_H
 
+#include "base/text.h"
 #include "io/names.h"
 #include "io/read/dataset.h"
 #include "io/read/stored.h"
@@ -9,6 +10,12 @@
 /* A dataset beyond this size must store at least one byte for so many elements. */
 #define CG_LARGEST_HOLLOW ((int64_t)1 << 35)
 #define CG_ELEMENTS_PER_BYTE 4096
+
+/* What `info` shows. A visitor is given the first member, from which cgdist.h's functions find the rest. */
+typedef struct {
+    cgdist_dataset_info info;
+    const char *units, *dimension[CGDIST_MAX_AXES]; /* each may be NULL */
+} cg_listed;
 
 typedef void cg_dataset_visitor(void *user, const cgdist_dataset_info *info);
 
@@ -34,6 +41,12 @@ typedef struct cg_file_format {
 cg_dataset *cg_dataset_new(const cg_file_format *format, const char *path, const char *dataset, size_t state_size,
                            cg_error *error);
 
+/* For one that was made before its name in the file was known. */
+bool cg_dataset_name(cg_dataset *dataset, const char *name, cg_error *error);
+
+/* Sets the dataset's warning or note. */
+void cg_remark(cg_dataset *dataset, cgdist_level level, const char *format, ...) CG_PRINTF(3, 4);
+
 /* The format must add every file that it reads, or an output could replace it and a change would go unseen. The first
  * is the dataset's own, which stays open. */
 bool cg_dataset_add_file(cg_dataset *dataset, const char *path, const struct stat *status, cg_error *error);
@@ -46,7 +59,7 @@ bool cg_check_backing(const cg_dataset *dataset, int64_t stored_bytes, cg_error 
 /* Adds words such as "u12 big-endian" to the text of the type, by the decoding's kind. */
 void cg_name_type(cg_dataset *dataset, int bits, bool big_endian);
 
-/* What `info` shows. `problem` is NULL for a dataset that can be used. */
-cgdist_dataset_info cg_dataset_info(const cg_dataset *dataset, const char *name, const char *problem);
+/* All but the dimensions. It points into the dataset, and into the problem that keeps it from being used, if any. */
+cg_listed cg_dataset_listed(const cg_dataset *dataset, const char *name, const cg_error *problem);
 
 #endif

@@ -1,6 +1,7 @@
 #include "io/read/formats.h"
 #include "io/files.h"
 #include "io/read/hdf5/reader.h"
+#include "io/read/netcdf3/reader.h"
 #include "io/read/npy/reader.h"
 #include "io/read/tiff/reader.h"
 
@@ -9,8 +10,9 @@ static const struct {
     size_t length;
     const cg_file_format *format;
 } signatures[] = {
-    {"\x93NUMPY", 6, &cg_npy_format}, {"II*\0", 4, &cg_tiff_format}, {"MM\0*", 4, &cg_tiff_format},
-    {"II+\0", 4, &cg_tiff_format},    {"MM\0+", 4, &cg_tiff_format},
+    {"\x93NUMPY", 6, &cg_npy_format}, {"II*\0", 4, &cg_tiff_format},    {"MM\0*", 4, &cg_tiff_format},
+    {"II+\0", 4, &cg_tiff_format},    {"MM\0+", 4, &cg_tiff_format},    {"CDF\1", 4, &cg_netcdf3_format},
+    {"CDF\2", 4, &cg_netcdf3_format}, {"CDF\5", 4, &cg_netcdf3_format},
 };
 
 /* HDF5's signature may follow a block of anything. Its reader takes all other files too, and says what they are. */
@@ -59,8 +61,8 @@ bool cg_list_datasets(const char *text, bool raw, cg_dataset_visitor *visit, voi
         return format->list(&name, raw, visit, user, error);
     cg_dataset *only = open_named(&name, raw, error);
     if (only) {
-        const cgdist_dataset_info info = cg_dataset_info(only, "/", NULL);
-        visit(user, &info);
+        const cg_listed listed = cg_dataset_listed(only, "/", error);
+        visit(user, &listed.info);
     }
     cg_dataset_close(only, error);
     return cg_ok(error);

@@ -4,6 +4,9 @@
 
 #include "metadata/variable.h"
 
+/* The attributes by which CF names variables that are not data. */
+#define CG_NAMING_COORDINATES "bounds", "climatology", "coordinates", "grid_mapping"
+
 typedef struct {
     const char *name;  /* or NULL */
     const char *path;  /* tells it from others of that name, and leads to its coordinate; or NULL */

@@ -63,10 +63,37 @@ static void strike_off(const char *path, const char *dataset, const cg_listing *
     cg_dataset_close(d, &ignored);
 }
 
+static void refuse_loss(const char *path, const char *dataset, cg_error *error) {
+    cg_fail(error,
+            "%s holds other datasets, such as %s, which replacing it would lose, even with -O; choose another output",
+            path, dataset);
+}
+
+typedef struct {
+    const cg_target *target;
+    cg_error *error;
+} inspection;
+
+static void inspect(void *user, const cgdist_dataset_info *info) {
+    const inspection *i = user;
+    bool replaced = info->coordinate || strcmp(info->name, "/") == 0;
+    for (int d = 0; d < i->target->dataset_count; d++)
+        replaced |= strcmp(info->name, i->target->datasets[d]) == 0;
+    if (!replaced)
+        refuse_loss(i->target->path, info->name, i->error);
+}
+
+/* netCDF-3 has named variables too. Other files, and those that cannot be read, go whole. */
+static bool holds_no_other_variables(const cg_target *target, cg_error *error) {
+    cg_error ignored = {0};
+    cg_list_datasets(target->path, true, inspect, &(inspection){target, error}, &ignored);
+    return cg_ok(error);
+}
+
 static bool holds_nothing_else(const cg_target *target, cg_error *error) {
     const char *path = target->path;
     if (!cg_hdf_prepare() || H5Fis_hdf5(path) == 0)
-        return true;
+        return holds_no_other_variables(target, error);
     cg_error problem = {0};
     cg_hdf_scope s = {0};
     cg_listing listing = {0};
@@ -79,10 +106,7 @@ static bool holds_nothing_else(const cg_target *target, cg_error *error) {
     for (int i = 0; replaced && cg_ok(error) && i < listing.count; i++) {
         const cg_entry *entry = &listing.entries[i];
         if (!replaced[i] && !entry->dimension)
-            cg_fail(error,
-                    "%s holds other datasets, such as %s, which replacing it would lose, even with -O; choose "
-                    "another output",
-                    path, entry->path);
+            refuse_loss(path, entry->path, error);
     }
     free(replaced);
     cg_listing_free(&listing);

@@ -38,9 +38,8 @@ struct cgdist_array {
     const cg_metadata *metadata;
     cg_box whole;
     bool scalar, column_major;
-    bool on_device;             /* the values lie in device memory */
-    bool reads_alone;           /* a read needs no other rank; where this is unset, it may */
-    bool may_hold_default_fill; /* see cg_dataset */
+    bool on_device;   /* the values lie in device memory */
+    bool reads_alone; /* a read needs no other rank; where this is unset, it may */
     cgdist_dtype type;
     int references; /* 0 for an array on the stack */
 };

@@ -1,8 +1,10 @@
 #include "array/file.h"
 #include "array/source.h"
 #include "io/read/companions.h"
+#include "io/read/conventions.h"
 #include "io/read/formats.h"
 #include "io/read/tiff/reader.h"
+#include "runtime/log.h"
 
 #define DECOMPRESSION_OPERATIONS 10 /* for each byte that comes out */
 
@@ -63,7 +65,6 @@ cgdist_array *cg_array_of_dataset(cgdist_context *c, cg_dataset *d) {
                                    .scalar = d->scalar,
                                    .column_major = d->column_major,
                                    .reads_alone = true,
-                                   .may_hold_default_fill = d->may_hold_default_fill,
                                    .type = cg_natural_type(&d->decoding)},
                                   d};
     cgdist_array *a = cg_array_new(&prototype.array, sizeof prototype);
@@ -72,11 +73,26 @@ cgdist_array *cg_array_of_dataset(cgdist_context *c, cg_dataset *d) {
     return a;
 }
 
+static void report(const cgdist_context *c, const cg_dataset *d, cg_findings *found) {
+    if (d->doubts & ~found->doubts & CG_MAY_BE_HIDDEN)
+        cg_format(found->range.text, sizeof found->range.text, "%s", d->range);
+    found->doubts |= d->doubts;
+    for (int level = 0; level < CG_COUNT(d->remark); level++)
+        if (*d->remark[level] && !found->said[level]) {
+            cg_say(c, (cgdist_level)level, "%s: %s", d->name, d->remark[level]);
+            found->said[level] = true;
+        }
+}
+
 cgdist_array *cg_array_in_file(const cg_opening *opening, const char *name) {
     cgdist_context *c = opening->context;
     cg_dataset *d = cg_ok(&c->error) ? cg_dataset_open(name, opening->flags & CGDIST_RAW, &c->error) : NULL;
-    if (d && d->may_hold_default_fill && opening->default_fill)
-        d->decoding.missing[d->decoding.missing_count++] = d->default_fill;
+    if (d)
+        cg_add_missing(d, &opening->fill);
+    if (d && opening->masked)
+        cg_dataset_mask(d);
+    if (d && opening->findings)
+        report(c, d, opening->findings);
     return cg_array_of_dataset(c, d);
 }
 

@@ -3,15 +3,25 @@
 #define CG_FILE_ARRAY_H
 
 #include "array/array.h"
+#include "io/numbers.h"
 
 /* Not collective, and neither is reading what it gives. Takes over a dataset, even on failure; NULL gives NULL. */
 cgdist_array *cg_array_of_dataset(cgdist_context *context, cg_dataset *dataset);
 
+/* What the files of one name have shown, so that a thousand of them say a thing once. */
+typedef struct {
+    unsigned doubts; /* see cg_dataset */
+    bool said[CGDIST_NOTE + 1];
+    cg_text range; /* the first valid range */
+} cg_findings;
+
 /* How the files of one name are opened. */
 typedef struct {
     cgdist_context *context;
-    unsigned flags;    /* of cgdist_open */
-    bool default_fill; /* integers that may hold netCDF's default fill lose it, and so become f64 */
+    unsigned flags; /* of cgdist_open */
+    cg_numbers fill;
+    bool masked;           /* integers that may have missing cells lose them, and so become f64 */
+    cg_findings *findings; /* or NULL, to say nothing */
 } cg_opening;
 
 /* Not collective. The array of FILE or FILE:DATASET, or NULL. */

@@ -234,7 +234,6 @@ static void survey_member(join_array *j, member *m, cg_tracks *tracks) {
         m->length = tracks->length - m->start;
         j->array.type = m == j->members ? a->type : cg_common_type(j->array.type, a->type);
         j->array.reads_alone &= a->reads_alone;
-        j->array.may_hold_default_fill |= a->may_hold_default_fill;
         j->decode_cost += cg_array_decode_cost(a);
         if (j->request.arrays || m == j->members) {
             m->array = a;
@@ -354,6 +353,7 @@ cgdist_array *cg_array_join(const cg_join_request *request, cg_store store) {
     if (cg_ok(&c->error))
         describe(j, &tracks);
     cg_tracks_free(&tracks);
+    j->request.opening.findings = NULL; /* they are the caller's */
     if (cg_ok(&c->error))
         return &j->array;
     cgdist_free(&j->array);

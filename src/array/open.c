@@ -1,10 +1,12 @@
 /* From a name to an array: a dataset, several files, or a selection of either. */
 #include "array/axes.h"
+#include "array/doubts.h"
 #include "array/join.h"
 #include "array/pattern.h"
 #include "array/select.h"
 #include "array/source.h"
 #include "io/read/formats.h"
+#include "runtime/log.h"
 
 #include <stdlib.h>
 
@@ -70,11 +72,10 @@ static cgdist_array *open_alone(const cg_opening *opening, const char *text) {
 }
 
 /* Each rank opens the files for itself; on a node's own disk, the same name may be another file. */
-static void check_same_everywhere(const cgdist_array *a) {
+static void check_same_everywhere(const cgdist_array *a, unsigned doubts) {
     cgdist_context *c = a->context;
     const int64_t *chunk = cg_array_chunk(a);
-    uint64_t hash =
-        cg_random_bits((uint64_t)a->type << 1 | a->may_hold_default_fill, (uint64_t)cg_array_decode_cost(a));
+    uint64_t hash = cg_random_bits((uint64_t)a->type << 32 | doubts, (uint64_t)cg_array_decode_cost(a));
     for (int i = 0; i < a->whole.axes; i++)
         hash = cg_random_bits(cg_random_bits(hash, (uint64_t)a->whole.count[i]), chunk ? (uint64_t)chunk[i] : 0);
     int64_t both[2] = {(int64_t)hash, (int64_t)~hash};
@@ -83,67 +84,81 @@ static void check_same_everywhere(const cgdist_array *a) {
         cg_fail(&c->error, "%s is not the same on all ranks; put it on a file system that they share", a->name);
 }
 
-/* Collective. */
-static bool holds_nan(const cgdist_array *a) {
-    cgdist_context *c = a->context;
-    const cg_box slab =
-        cg_slab_of(&a->whole, &(cg_partition){a->whole.count[cg_split_axis(&a->whole)], 1, c->team.size}, c->team.rank);
-    int64_t tile[CGDIST_MAX_AXES];
-    const int64_t most = cg_clamp(c->host_limit / (int64_t)sizeof(double), 1, 2 * CG_MIB);
-    cg_tile_shape(&a->whole, cg_array_chunk(a), most, tile);
-    const cg_tiling tiling = cg_tiling_of(&slab, tile);
-    double *values = cg_calloc(&c->error, cg_min(most, cg_box_size(&slab)), sizeof *values);
-    bool found = false;
-    assert(a->reads_alone);
-    for (int64_t t = 0; values && !found && cg_ok(&c->error) && t < tiling.count; t++) {
-        const cg_box box = cg_tile_at(&tiling, t);
-        cg_array_read(a, &box, CGDIST_F64, values);
-        for (int64_t i = 0, count = cg_box_size(&box); i < count; i++)
-            found |= isnan(values[i]);
-    }
-    free(values);
-    return cg_combined(&c->team, CG_MOST, found);
-}
-
-/* Collective. An integer netCDF variable keeps its type, and so its exact values, unless the part of it that is named
- * holds the default fill. Gives the one array, and frees the other. */
-static cgdist_array *settle_default_fill(cg_opening opening, const char *name, cgdist_array *plain) {
+static cgdist_array *open_masked(cg_opening opening, const char *name) {
     cgdist_context *c = opening.context;
     const cgdist_config config = c->config;
     c->config.message = NULL; /* all has been said at the first opening */
-    opening.default_fill = true;
-    cgdist_array *filled = open_alone(&opening, name);
+    opening.masked = true;
+    opening.findings = NULL;
+    cgdist_array *masked = open_alone(&opening, name);
     c->config = config;
-    const bool found = cg_agree(&c->team) && filled && holds_nan(filled);
-    cgdist_free(found ? plain : filled);
-    return found ? filled : plain;
+    return masked;
 }
 
-cgdist_status cgdist_open(cgdist_context *c, const char *name, unsigned flags, cgdist_array **array) {
+/* Collective. Integers keep their type, and so their exact values, where the part that is named has no missing cell;
+ * but attributes for such cells make them f64 if that is exact too. Gives the one array, and frees any other. */
+static cgdist_array *settle_doubts(const cg_opening *opening, const char *name, cgdist_array *plain) {
+    cgdist_context *c = opening->context;
+    const unsigned doubts = opening->findings->doubts;
+    const bool in_doubt = doubts & CG_MAY_BE_MISSING;
+    const unsigned wanted = (doubts & CG_MAY_BE_HIDDEN ? CG_SOME_VALID : 0U) | (in_doubt ? CG_SOME_MISSING : 0U) |
+                            (in_doubt && plain->type == CGDIST_I64 ? CG_SOME_WIDE : 0U);
+    cgdist_array *masked = in_doubt ? open_masked(*opening, name) : cg_array_retain(plain);
+    const unsigned seen = cg_agree(&c->team) && masked ? cg_look_for(masked, wanted) : 0;
+    if (cg_agree(&c->team) && wanted & ~seen & CG_SOME_VALID)
+        cg_say(c, CGDIST_WARNING,
+               "%s: every cell is missing or outside its valid range, %s; --raw reads the stored values", plain->name,
+               opening->findings->range.text);
+    if (seen & CG_SOME_MISSING && seen & CG_SOME_WIDE)
+        cg_say(c, CGDIST_WARNING,
+               "%s has missing cells, so it is read as f64, which rounds its integers beyond 2^53; --raw keeps them",
+               plain->name);
+    const bool real = seen & CG_SOME_MISSING || (doubts & CG_REAL_IF_EXACT && !(seen & CG_SOME_WIDE));
+    cgdist_free(real ? plain : masked);
+    return real ? masked : plain;
+}
+
+cgdist_status cgdist_open_with_fill(cgdist_context *c, const char *name, unsigned flags, const char *fill_value,
+                                    cgdist_array **array) {
     if (!cg_enter(c))
         return cg_array_deliver(c, NULL, array);
-    const cg_opening opening = {c, flags};
+    cg_findings findings = {0};
+    const cg_opening opening = {c, flags, fill_value ? cg_numbers_in_text(fill_value) : (cg_numbers){0},
+                                .findings = &findings};
+    if (opening.fill.count < 0) {
+        cg_fail(&c->error, "--fill-value takes a number, not '%.60s'", fill_value);
+        return cg_array_deliver(c, NULL, array);
+    }
     cgdist_array *a = open_alone(&opening, name ? name : "");
     if (!a && name && strchr(name, '[') && !strchr(name, ']'))
         cg_append(c->error.text, sizeof c->error.text, "; quote a selection, so that the shell keeps it whole");
     if (cg_agree(&c->team) && a)
-        check_same_everywhere(a);
-    if (cg_agree(&c->team) && a && a->may_hold_default_fill)
-        a = settle_default_fill(opening, name, a);
+        check_same_everywhere(a, findings.doubts);
+    if (cg_agree(&c->team) && a && findings.doubts)
+        a = settle_doubts(&opening, name, a);
     return cg_array_deliver(c, a, array);
+}
+
+cgdist_status cgdist_open(cgdist_context *c, const char *name, unsigned flags, cgdist_array **array) {
+    return cgdist_open_with_fill(c, name, flags, NULL, array);
 }
 
 static void list_view(const cg_opening *opening, const char *name, cg_dataset_visitor *visit, void *user) {
     cgdist_array *a = open_alone(opening, name);
-    if (a)
-        visit(user, &(cgdist_dataset_info){.name = a->name,
-                                           .type = cgdist_dtype_name(a->type),
-                                           .layout = selection_in(name) ? "a selection" : "several files",
-                                           .filters = "",
-                                           .dtype = a->type,
-                                           .axes = cg_axes_of(a),
-                                           .shape = a->whole.count,
-                                           .column_major = a->column_major});
+    if (!a)
+        return;
+    cg_listed listed = {{.name = a->name,
+                         .type = cgdist_dtype_name(a->type),
+                         .layout = selection_in(name) ? "a selection" : "several files",
+                         .filters = "",
+                         .dtype = a->type,
+                         .axes = cg_axes_of(a),
+                         .shape = a->whole.count,
+                         .column_major = a->column_major},
+                        a->units};
+    for (int axis = 0; axis < listed.info.axes; axis++)
+        listed.dimension[axis] = cg_array_metadata(a)->axis[axis].name;
+    visit(user, &listed.info);
     cgdist_free(a);
 }
 

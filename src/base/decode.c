@@ -156,6 +156,15 @@ static int store_integers(block *b, cg_kind kind, cgdist_dtype type, void *out) 
     return -1;
 }
 
+void cg_reverse_bytes(void *values, int64_t count, int64_t size, int64_t stride) {
+    for (int64_t i = 0; i < count; i++)
+        for (char *low = (char *)values + i * stride, *high = low + size - 1; low < high; low++, high--) {
+            const char first = *low;
+            *low = *high;
+            *high = first;
+        }
+}
+
 static const char *swap_bytes(const char *from, int count, int64_t size, uint64_t *room) {
     memcpy(room, from, (size_t)(count * size));
     for (int64_t w = 0; w < cg_ceil_div(count * size, 8); w++) {

@@ -32,7 +32,7 @@ static inline bool cg_kind_is_unsigned(cg_kind kind) {
 int64_t cg_kind_size(cg_kind kind);
 cg_kind cg_kind_of(cgdist_dtype type);
 
-enum { CG_MOST_MISSING = 16 };
+enum { CG_MOST_MISSING = 20 };
 
 /* All zeros but `kind` is a plain conversion. */
 typedef struct {
@@ -54,6 +54,9 @@ cgdist_dtype cg_natural_type(const cg_decoding *decoding);
 
 /* Whether decoding to `type` leaves the bytes as they are. */
 bool cg_decoding_is_copy(const cg_decoding *decoding, cgdist_dtype type);
+
+/* Turns `count` values of `size` bytes, which lie `stride` apart, to the other byte order. */
+void cg_reverse_bytes(void *values, int64_t count, int64_t size, int64_t stride);
 
 /* The value, among those of one call, that the working type cannot hold. */
 typedef struct {

@@ -85,7 +85,8 @@ cgdist_array *session_open(session *s, const char *name, bool may_be_number) {
         return NULL;
     if (may_be_number && cg_parse_number(name, &number))
         return session_keep(s, cgdist_number(s->context, name, &array), &array);
-    return session_keep(s, cgdist_open(s->context, name, session_open_flags(s), &array), &array);
+    const char *fill = s->args.value[OPT_FILL_VALUE];
+    return session_keep(s, cgdist_open_with_fill(s->context, name, session_open_flags(s), fill, &array), &array);
 }
 
 bool session_output(session *s, const cgdist_array *first, const char *extension) {

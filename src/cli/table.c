@@ -132,6 +132,7 @@ const option_entry options[OPT_COUNT] = {
                    "shrink each problem's edges by this factor, for a small card (default 1)"},
     [OPT_DTYPE] = {"dtype", 0, WRITERS | ONLY(DIFF), "f32|f64|i32|i64", "the working type (default: from the inputs)"},
     [OPT_RAW] = {"raw", 0, READERS | ONLY(INFO), NULL, "take the stored values, without CF scaling or missing values"},
+    [OPT_FILL_VALUE] = {"fill-value", 0, READERS, "X", "take cells that store X as missing, in every input"},
     [OPT_ORDER] = {"order", 0, SOLVERS | BINARY | ONLY(DIFF), "row|column",
                    "for MATLAB and Julia files: take them as stored, or multiply as their authors mean"},
     [OPT_ALIGN] = {"align", 0, READERS | ONLY(INFO), "auto|position",

@@ -77,6 +77,7 @@ typedef enum {
     OPT_SCALE,
     OPT_DTYPE,
     OPT_RAW,
+    OPT_FILL_VALUE,
     OPT_ORDER,
     OPT_ALIGN,
     OPT_CHECK,

@@ -26,7 +26,8 @@ bool cg_variable_reals(const cg_variable *v, const cg_box *box, double *out, cg_
     const bool read = stored && cg_variable_read(v, box, stored, error);
     for (int64_t i = 0; read && i < count; i++) {
         const long double x = v->type.form == CG_NUMBERS ? cg_value_at(v->type.kind, stored, i) : NAN;
-        out[i] = x == fill || x == missing ? NAN : (double)x * scale + offset;
+        const bool no_time = v->type.kind == CG_I64 && x == (long double)INT64_MIN; /* NumPy's NaT */
+        out[i] = x == fill || x == missing || no_time ? NAN : (double)x * scale + offset;
     }
     free(stored);
     return read;

@@ -232,7 +232,6 @@ def test_what_is_not_numbers(values, attrs, says):
 @pytest.mark.parametrize(
     ("start", "says"),
     [
-        (b"CDF\x01\0\0\0\0", ["netCDF-3", "nccopy"]),
         (b"MATLAB 5.0 MAT-file\0", ["MATLAB v5", "-v7.3"]),
         (b"\xef\xbb\xbfa;b\r\n1;2\r\n", ["CSV", "h5py"]),
         (b"", "empty"),

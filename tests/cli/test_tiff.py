@@ -99,7 +99,10 @@ def test_packed_depths(bits, signed, order):
     tags = {256: 7, 257: 5, 258: bits, 278: 3, 339: 1 + signed}
     size = min(size for size in (1, 2, 4, 8) if 8 * size >= bits)
     name = by_hand([rows[:3].tobytes(), rows[3:].tobytes()], tags, order=order)
-    assert_reads_as(name, values.astype(f"{'ui'[signed]}{size}"))
+    if (bits, order) == (24, "<"):
+        refused("reduce", name, says=["24-bit", "opposite orders"])
+    else:
+        assert_reads_as(name, values.astype(f"{'ui'[signed]}{size}"))
 
 
 def test_strips_out_of_order():

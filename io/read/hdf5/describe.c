@@ -1,12 +1,12 @@
 #include "io/read/hdf5/describe.h"
+#include "io/read/conventions.h"
+#include "io/read/hdf5/netcdf4.h"
 
 #include <float.h>
 
-#define CACHE_BYTES (32 * CG_MIB)
-
 hid_t cg_dataset_access(cg_hdf_scope *scope, int64_t cache_bytes) {
     hid_t access = cg_hdf_hold(scope, H5Pcreate(H5P_DATASET_ACCESS));
-    cg_hdf_check(scope, H5Pset_chunk_cache(access, 10007, (size_t)cg_max(cache_bytes, CACHE_BYTES), 1));
+    cg_hdf_check(scope, H5Pset_chunk_cache(access, 10007, (size_t)cache_bytes, 1));
     return access;
 }
 
@@ -26,9 +26,11 @@ static bool explain_link(const cg_dataset *d, hid_t file, const char *path, cons
     }
     if (link.type == H5L_TYPE_EXTERNAL &&
         H5Lunpack_elink_val(target, (size_t)cg_min((int64_t)link.u.val_size, PATH_MAX), NULL, &other_file,
-                            &other_name) >= 0)
+                            &other_name) >= 0) {
+        cg_handles_of(d)->scope.failed = true;
         return cg_fail(error, "%s: a dangling external link to %s:%s, which is missing or cannot be opened", d->name,
                        other_file, other_name);
+    }
     return cg_fail(error, "%s: a dangling soft link to %s, which does not exist", d->name, target);
 }
 
@@ -115,8 +117,9 @@ static bool describe_type(cg_dataset *d, cg_error *error) {
 }
 
 static bool describe_shape(cg_dataset *d, cg_error *error) {
-    cg_hdf_scope *s = &cg_handles_of(d)->scope;
-    hid_t space = cg_hdf_hold(s, H5Dget_space(cg_handles_of(d)->dataset));
+    cg_handles *h = cg_handles_of(d);
+    cg_hdf_scope *s = &h->scope;
+    hid_t space = cg_hdf_hold(s, H5Dget_space(h->dataset));
     hsize_t lengths[CGDIST_MAX_AXES] = {0};
     int axes = (int)cg_hdf_check(s, H5Sget_simple_extent_dims(space, lengths, NULL));
     if (axes < 0 || cg_hdf_check(s, H5Sget_simple_extent_type(space)) == H5S_NULL)
@@ -127,6 +130,8 @@ static bool describe_shape(cg_dataset *d, cg_error *error) {
         d->whole.axes = a + 1;
         d->whole.count[a] = lengths[a] > INT64_MAX ? INT64_MAX : (int64_t)lengths[a];
     }
+    h->stored = d->whole;
+    h->padded = cg_count_records(s, h->dataset, axes, d->whole.count);
     return cg_check_shape(d, error);
 }
 
@@ -179,6 +184,22 @@ static bool check_matlab(cg_dataset *d, cg_error *error) {
     return !has_class || numeric || cg_fail(error, "%s holds a MATLAB %s object, not plain numbers", d->name, class);
 }
 
+static void check_netcdf(cg_dataset *d, cg_error *error) {
+    cg_handles *h = cg_handles_of(d);
+    const cg_kind kind = d->decoding.kind;
+    h->netcdf = cg_is_netcdf4(&h->scope, h->dataset);
+    if (h->padded && cg_ok(error) && cg_default_fill(kind) != 0)
+        cg_set_value(kind, &h->fill, 0, cg_record_fill(&h->scope, h->dataset, kind));
+    else if (h->padded)
+        cg_fail(error, "%s is short of records, and netCDF has no fill value for its type", d->name);
+}
+
+void cg_hdf5_reopen(const cg_dataset *d, cg_hdf_scope *s, int64_t cache_bytes) {
+    cg_handles *h = cg_handles_of(d);
+    cg_hdf_check(s, H5Dclose(h->dataset));
+    h->dataset = cg_hdf_check(s, H5Dopen2(h->file, h->path, cg_dataset_access(s, cache_bytes)));
+}
+
 bool cg_hdf5_describe(cg_dataset *d, hid_t file, const char *path, cg_error *error) {
     cg_handles *h = cg_handles_of(d);
     cg_hdf_scope probe = {0};
@@ -188,12 +209,17 @@ bool cg_hdf5_describe(cg_dataset *d, hid_t file, const char *path, cg_error *err
     if (type != H5I_DATASET)
         return cg_fail(error, "%s is a %s, not a dataset; cgdist info lists the file's datasets", d->name,
                        type == H5I_GROUP ? "group" : "named type");
-    h->dataset = cg_hdf_check(&h->scope, H5Dopen2(file, path, cg_dataset_access(&h->scope, 0)));
+    h->dataset = cg_hdf_check(&h->scope, H5Dopen2(file, path, cg_dataset_access(&h->scope, CG_CACHE_BYTES)));
     cg_error problem = {0};
+    if (cg_is_bare_dimension(&h->scope, h->dataset))
+        cg_fail(&problem,
+                "%s is a netCDF dimension with no variable, so it has no values; cgdist info lists the variables",
+                d->name);
     describe_layout(d);
     describe_shape(d, &problem);
     describe_type(d, &problem);
     check_matlab(d, &problem);
+    check_netcdf(d, &problem);
     if (h->scope.failed)
         return cg_fail(error, "%s: cannot read its description: %s", d->name, h->scope.why);
     return cg_ok(&problem) || cg_fail(error, "%s", problem.text);

@@ -12,9 +12,14 @@ enum { CG_MOST_OWN_FILTERS = 4 };
 typedef struct {
     cg_hdf_scope scope;
     hid_t file, dataset, creation;
-    char *path;
-    hid_t memory_type; /* what H5Dread converts to: decoding.kind in this machine's byte order */
-    bool standard;     /* the stored bytes are decoding.kind already, but for their order */
+    char *path; /* as it is stored */
+    bool netcdf;
+    bool padded; /* it is short of netCDF's records: only `stored` is, and the rest is `fill` */
+    cg_box stored;
+    uint64_t fill;
+    struct cg_sources *sources; /* of a virtual dataset */
+    hid_t memory_type;          /* what H5Dread converts to: decoding.kind in this machine's byte order */
+    bool standard;              /* the stored bytes are decoding.kind already, but for their order */
     bool swapped;
     /* Contiguous values are read with pread, and chunks whose filters we know on several threads. */
     bool contiguous;

@@ -16,9 +16,6 @@ static const char *other_format(const char *head, int64_t bytes) {
     static const struct {
         const char *magic, *advice;
     } formats[] = {
-        {"CDF\1", "a netCDF-3 file; convert it with: nccopy -k nc4 IN.nc OUT.nc"},
-        {"CDF\2", "a netCDF-3 file (64-bit offsets); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
-        {"CDF\5", "a netCDF-3 file (CDF-5); convert it with: nccopy -k nc4 IN.nc OUT.nc"},
         {"MATLAB 5.0", "a MATLAB v5 file (-v6 or -v7); save it again in MATLAB with save(FILE, '-v7.3')"},
         {"PK\3\4", "a zip archive, such as a NumPy .npz file; unzip it, or take one array out in Python with "
                    "numpy.save('out.npy', numpy.load(FILE)[NAME])"},
@@ -39,7 +36,7 @@ static const char *other_format(const char *head, int64_t bytes) {
     if (looks_like_text(head, bytes))
         return "a text file, such as CSV, not HDF5; convert it in Python with "
                "h5py.File('out.h5', 'w')['a'] = numpy.loadtxt(FILE, delimiter=',')";
-    return "not an HDF5 file; cgdist reads HDF5, netCDF-4, MATLAB v7.3, JLD2, TIFF and .npy";
+    return "not an HDF5 file; cgdist reads HDF5, netCDF, MATLAB v7.3, JLD2, TIFF and .npy";
 }
 
 static void explain(const char *path, const char *why, cg_error *error) {

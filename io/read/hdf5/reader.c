@@ -1,15 +1,16 @@
 #include "io/read/hdf5/reader.h"
+#include "io/read/hdf5/choose.h"
 #include "io/read/hdf5/conventions.h"
 #include "io/read/hdf5/describe.h"
+#include "io/read/hdf5/netcdf4.h"
 #include "io/read/hdf5/open_file.h"
+#include "io/read/hdf5/sources.h"
 #include "io/read/hdf5/storage.h"
 #include "io/read/hdf5/values.h"
 #include "io/read/hdf5/variables.h"
 #include "io/read/hdf5/walk.h"
 
 #include <stdlib.h>
-
-enum { MOST_NAMED = 12 };
 
 /* A described dataset, usable or not, or NULL without memory. It has a hold of its own on the file. */
 static cg_dataset *describe(hid_t file, const char *path, const char *dataset, cg_error *error) {
@@ -18,19 +19,21 @@ static cg_dataset *describe(hid_t file, const char *path, const char *dataset, c
         return NULL;
     cg_handles *h = cg_handles_of(d);
     h->dataset = h->descriptor = -1;
-    h->path = cg_strdup(error, dataset);
+    char stored[PATH_MAX];
+    cg_stored_path(file, dataset, stored);
+    h->path = cg_strdup(error, stored);
     h->file = cg_hdf_hold(&h->scope, H5Iinc_ref(file) < 0 ? -1 : file);
     if (!h->path) {
         cg_dataset_close(d, error);
         return NULL;
     }
-    cg_hdf5_describe(d, file, dataset, error);
+    cg_hdf5_describe(d, file, stored, error);
     return d;
 }
 
 static cg_dataset *examine(hid_t file, const char *path, const char *dataset, bool raw, cg_error *error) {
     cg_dataset *d = describe(file, path, dataset, error);
-    if (d && cg_ok(error) && cg_apply_conventions(d, raw, error))
+    if (d && cg_ok(error) && cg_hdf5_conventions(d, raw, error))
         cg_check_storage(d, error);
     return d;
 }
@@ -40,44 +43,11 @@ static void close_handles(cg_dataset *d, cg_error *error) {
     if (h->dataset >= 0)
         cg_hdf_check(&h->scope, H5Dclose(h->dataset));
     cg_hdf_conclude(&h->scope, d->name, "close it", error);
+    cg_sources_free(h->sources);
     free(h->path);
     for (int i = 0; i < h->extent_count; i++)
         free(h->extents[i].path);
     free(h->extents);
-}
-
-/* Takes the file's only numeric array that is not a coordinate. */
-static bool choose(hid_t file, cg_name *name, cg_error *error) {
-    cg_listing listing;
-    cg_error reason = {0};
-    char names[CG_ERROR_TEXT / 2] = "";
-    int count = 0;
-    cg_walk(file, name->path, &listing, error);
-    for (int i = 0; cg_ok(error) && i < listing.count; i++) {
-        const cg_entry *entry = &listing.entries[i];
-        if (entry->coordinate || entry->alias)
-            continue;
-        cg_error problem = {0};
-        cg_dataset *d = describe(file, name->path, entry->path, &problem);
-        if (!d || cg_handles_of(d)->scope.failed) /* it might be the one that is meant */
-            cg_fail(error, "%s", problem.text);
-        else if (!cg_ok(&problem))
-            cg_fail(&reason, "%s", problem.text);
-        else if (!d->scalar && count++ < MOST_NAMED) {
-            cg_append(names, sizeof names, "%s%s (%s)", count > 1 ? ", " : "", entry->path,
-                      cg_shape_text(d->whole.axes, d->whole.count).text);
-            cg_format(name->dataset, sizeof name->dataset, "%s", entry->path);
-        }
-        cg_dataset_close(d, error);
-    }
-    cg_listing_free(&listing);
-    if (count > 1)
-        cg_fail(error, "%s holds %d arrays; name one as %s:DATASET. They are %s%s", name->path, count, name->path,
-                names, count > MOST_NAMED ? " and more, which cgdist info lists" : "");
-    if (count == 0)
-        cg_fail(error, "%s holds no numeric array; %s", name->path,
-                cg_ok(&reason) ? "cgdist info lists its datasets" : reason.text);
-    return cg_ok(error);
 }
 
 static cg_dataset *open_named(cg_name *name, bool raw, cg_error *error) {
@@ -86,8 +56,9 @@ static cg_dataset *open_named(cg_name *name, bool raw, cg_error *error) {
         return NULL;
     cg_hdf_scope s = {0};
     cg_hdf_hold(&s, file);
-    cg_dataset *d =
-        *name->dataset || choose(file, name, error) ? examine(file, name->path, name->dataset, raw, error) : NULL;
+    cg_dataset *d = *name->dataset || cg_hdf5_choose(file, name, describe, error)
+                        ? examine(file, name->path, name->dataset, raw, error)
+                        : NULL;
     cg_hdf_conclude(&s, name->path, "close it", error);
     return d;
 }
@@ -129,12 +100,13 @@ static void list_one(const lister *l, const cg_entry *entry, bool must_exist, cg
     }
     if (cg_ok(&problem))
         try_first_value(d, &problem);
-    const char *reason = problem.text;
-    if (strncmp(reason, d->name, strlen(d->name)) == 0)
-        reason += strlen(d->name) + strspn(reason + strlen(d->name), ": ");
-    cgdist_dataset_info info = cg_dataset_info(d, entry->path, cg_ok(&problem) ? NULL : reason);
-    info.coordinate = entry->coordinate;
-    l->visit(l->user, &info);
+    cg_listed listed = cg_dataset_listed(d, entry->path, &problem);
+    cg_store store = {error};
+    listed.info.coordinate = entry->coordinate;
+    for (int a = 0; a < listed.info.axes; a++)
+        listed.dimension[a] = cg_hdf5_dimension_name(d, a, &store);
+    l->visit(l->user, &listed.info);
+    cg_store_release(&store);
     cg_dataset_close(d, &problem);
 }
 
@@ -150,7 +122,8 @@ static bool list(cg_name *name, bool raw, cg_dataset_visitor *visit, void *user,
     else
         cg_walk(file, name->path, &listing, error);
     for (int i = 0; cg_ok(error) && i < listing.count; i++)
-        list_one(&l, &listing.entries[i], false, error);
+        if (!listing.entries[i].dimension)
+            list_one(&l, &listing.entries[i], false, error);
     cg_listing_free(&listing);
     return cg_hdf_conclude(&s, name->path, "close it", error);
 }

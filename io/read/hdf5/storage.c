@@ -1,20 +1,22 @@
 #include "io/read/hdf5/storage.h"
 #include "io/read/hdf5/describe.h"
+#include "io/read/hdf5/mappings.h"
+#include "io/read/hdf5/sources.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Limits that keep a small, strange file from costing much. docs/files.md lists them. */
-enum { CG_MOST_VIRTUAL_DEPTH = 8, CG_MOST_SOURCES = 100000 };
+enum { CG_MOST_VIRTUAL_DEPTH = 8, CG_MOST_SOURCES = 100000, CG_WIDEST_GAP = 100 };
 
 typedef struct {
     cg_dataset *dataset;
     cg_error *error;
     int depth, sources;
-    int64_t stored; /* bytes */
+    int64_t stored;    /* bytes */
+    cg_source_use use; /* of the top level's source that is being followed */
 } survey;
 
 static bool note_file(survey *v, const char *path, int64_t *size) {
@@ -25,11 +27,12 @@ static bool note_file(survey *v, const char *path, int64_t *size) {
     return cg_dataset_add_file(v->dataset, path, &status, v->error);
 }
 
-/* PREFIX/NAME, where a leading ${ORIGIN} is the folder of the HDF5 file. */
+/* PREFIX/NAME, where a leading ${ORIGIN} is the folder of the HDF5 file, unless that is NULL. */
 static void join(char path[PATH_MAX], const char *prefix, size_t length, const char *folder, const char *name) {
     static const char origin[] = "${ORIGIN}";
-    size_t skip =
-        length >= sizeof origin - 1 && strncmp(prefix, origin, sizeof origin - 1) == 0 ? sizeof origin - 1 : 0;
+    size_t skip = folder && length >= sizeof origin - 1 && strncmp(prefix, origin, sizeof origin - 1) == 0
+                      ? sizeof origin - 1
+                      : 0;
     if (*name == '/' || length == 0)
         cg_format(path, PATH_MAX, "%s", name);
     else
@@ -80,28 +83,48 @@ static void check_external(survey *v, cg_hdf_scope *s, hid_t creation, const cha
         cg_fail(v->error, "%s: its external storage is too short for its shape", v->dataset->name);
 }
 
-/* Looks for a source file where HDF5 does, in the same order, and opens it as HDF5 will. */
-static hid_t open_source_file(cg_hdf_scope *s, hid_t holder, const char *name) {
+typedef struct {
+    hid_t access, file;
+    bool exists; /* though it may not open */
+} file_search;
+
+static void try_place(file_search *f, const char *prefix, size_t length, const char *folder, const char *name) {
+    char path[PATH_MAX];
+    join(path, prefix, length, folder, name);
+    if (f->file < 0 && access(path, F_OK) == 0) {
+        f->exists = true;
+        f->file = H5Fopen(path, H5F_ACC_RDONLY, f->access);
+    }
+}
+
+/* Looks for a source file where HDF5 does, in the same order, and opens it as HDF5 will. That takes each entry of
+ * HDF5_VDS_PREFIX as it stands, and then the whole text as one prefix, which may start with ${ORIGIN}. */
+static file_search open_source_file(cg_hdf_scope *s, hid_t holder, const char *name) {
     char own[PATH_MAX], folder[PATH_MAX], path[PATH_MAX], resolved[PATH_MAX];
-    hid_t parent = cg_hdf_hold(s, H5Iget_file_id(holder)), access = cg_hdf_hold(s, H5Fget_access_plist(parent));
+    hid_t parent = cg_hdf_hold(s, H5Iget_file_id(holder));
     if (strcmp(name, ".") == 0)
-        return parent;
+        return (file_search){.file = parent};
+    file_search f = {cg_hdf_hold(s, H5Fget_access_plist(parent)), -1};
+    const char *prefixes = getenv("HDF5_VDS_PREFIX");
     cg_path_of(s, holder, own);
     cg_folder_of(own, folder);
-    hid_t file = *name == '/' ? H5Fopen(name, H5F_ACC_RDONLY, access) : -1;
-    name = *name == '/' ? cg_base_name(name) : name;
-    for (const char *list = getenv("HDF5_VDS_PREFIX"); file < 0 && list && *list; list += *list == ':') {
-        join(path, list, strcspn(list, ":"), folder, name);
-        file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (*name == '/') {
+        try_place(&f, "", 0, NULL, name);
+        name = cg_base_name(name);
+    }
+    for (const char *list = prefixes; list && *list; list += *list == ':') {
+        try_place(&f, list, strcspn(list, ":"), NULL, name);
         list += strcspn(list, ":");
     }
+    if (prefixes && *prefixes)
+        try_place(&f, prefixes, strlen(prefixes), folder, name);
     cg_folder_of(realpath(own, path) ? path : own, resolved);
     const char *const places[] = {folder, ".", resolved};
-    for (int i = 0; file < 0 && i < CG_COUNT(places); i++) {
-        join(path, places[i], strlen(places[i]), folder, name);
-        file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    }
-    return file < 0 ? file : cg_hdf_hold(s, file);
+    for (int i = 0; i < CG_COUNT(places); i++)
+        try_place(&f, places[i], strlen(places[i]), NULL, name);
+    if (f.file >= 0)
+        cg_hdf_hold(s, f.file);
+    return f;
 }
 
 /* Replaces %b with a block's number, and gives whether there was one. */
@@ -119,52 +142,97 @@ static bool expand(const char *pattern, int block, char name[PATH_MAX]) {
     return numbered;
 }
 
-/* Whether a source has all that a mapping takes from it. One that can grow has no bounds to compare. */
-static bool covers(cg_hdf_scope *s, hid_t creation, size_t mapping, hid_t source) {
-    hid_t space = cg_hdf_hold(s, H5Dget_space(source)),
-          wanted = cg_hdf_hold(s, H5Pget_virtual_vspace(creation, mapping));
-    hid_t taken = H5Pget_virtual_srcspace(creation, mapping);
-    hsize_t low[CGDIST_MAX_AXES], high[CGDIST_MAX_AXES], lengths[CGDIST_MAX_AXES];
-    hssize_t count = H5Sget_select_npoints(wanted);
-    if (taken < 0 || cg_hdf_check(s, H5Sget_select_type(cg_hdf_hold(s, taken))) == H5S_SEL_ALL)
-        return count <= 0 || count == H5Sget_simple_extent_npoints(space);
-    int axes = (int)cg_hdf_check(s, H5Sget_simple_extent_dims(space, lengths, NULL));
-    if (count <= 0 || H5Sget_select_bounds(taken, low, high) < 0)
-        return true;
-    bool inside = axes == H5Sget_simple_extent_ndims(taken);
-    for (int a = 0; inside && a < axes; a++)
-        inside = high[a] < lengths[a] || high[a] == H5S_UNLIMITED;
-    return inside;
+/* One source of a mapping. `dataset` is negative where it does not open. */
+typedef struct {
+    char file[PATH_MAX], name[PATH_MAX];
+    bool numbered, expected; /* the second: there is a file of this very number */
+    hid_t dataset;
+} source;
+
+static void open_source(cg_hdf_scope *s, const cg_mapping_of_sources *m, int block, source *found) {
+    const bool own_file = expand(m->file, block, found->file);
+    found->numbered = expand(m->name, block, found->name) || own_file;
+    const file_search f = open_source_file(s, m->holder, found->file);
+    found->expected = own_file && f.exists;
+    found->dataset = f.file < 0 ? -1 : H5Dopen2(f.file, found->name, H5P_DEFAULT);
+    if (found->dataset >= 0)
+        cg_hdf_hold(s, found->dataset);
+}
+
+/* HDF5 takes the first numbered source that is missing for the end of the series. */
+static bool has_later_source(const cg_mapping_of_sources *m, int block) {
+    source later = {.dataset = -1};
+    for (int gap = 1; gap <= CG_WIDEST_GAP && later.dataset < 0 && !later.expected; gap++) {
+        cg_hdf_scope s = {0};
+        open_source(&s, m, block + gap, &later);
+        cg_hdf_release(&s);
+    }
+    return later.dataset >= 0 || later.expected;
 }
 
 static void check_dataset(survey *v, hid_t dataset);
 
+static void follow_source(survey *v, const cg_mapping_of_sources *m, int block, hid_t dataset) {
+    if (v->depth == 1)
+        v->use = (cg_source_use){0};
+    check_dataset(v, dataset);
+    if (v->depth > 1)
+        return;
+    cg_rows_of_block(m, block, cg_split_axis(&v->dataset->whole), &v->use.first, &v->use.end);
+    cg_sources_add(v->dataset, v->use, v->error);
+}
+
+static void explain_shape(const survey *v, cg_hdf_scope *s, const cg_mapping_of_sources *m, const source *found) {
+    const bool stale = cg_source_covers(s, m, cg_hdf_hold(s, H5Dget_space(found->dataset)));
+    cg_fail(v->error, "%s: its virtual source %s:%s %s%s", v->dataset->name, found->file, found->name,
+            stale ? "has grown beyond the shape that its file records; open that for writing and ask for its shape"
+                  : "does not have the shape that is mapped",
+            m->grows >= 0 && !stale ? ", or is shorter than the others" : "");
+}
+
 /* Gives whether a source with the next block number may follow. */
-static bool check_source(survey *v, hid_t dataset, hid_t creation, size_t mapping, int block) {
+static bool check_source(survey *v, const cg_mapping_of_sources *m, int block) {
     cg_hdf_scope s = {0};
-    char pattern[PATH_MAX] = "", file_name[PATH_MAX], name[PATH_MAX];
-    cg_hdf_check(&s, H5Pget_virtual_filename(creation, mapping, pattern, sizeof pattern));
-    bool numbered = expand(pattern, block, file_name);
-    cg_hdf_check(&s, H5Pget_virtual_dsetname(creation, mapping, pattern, sizeof pattern));
-    numbered |= expand(pattern, block, name);
-    hid_t file = open_source_file(&s, dataset, file_name);
-    hid_t source = file < 0 ? -1 : H5Dopen2(file, name, cg_dataset_access(&s, 0));
-    if (source >= 0)
-        cg_hdf_hold(&s, source);
+    source found;
+    const char *name = v->dataset->name, *prefixes = getenv("HDF5_VDS_PREFIX");
+    open_source(&s, m, block, &found);
     if (++v->sources > CG_MOST_SOURCES || v->depth > CG_MOST_VIRTUAL_DEPTH)
-        cg_fail(v->error, "%s: its virtual sources form a loop, nest more than %d deep or number over %d",
-                v->dataset->name, CG_MOST_VIRTUAL_DEPTH, CG_MOST_SOURCES);
-    else if (source < 0 && block == 0)
+        cg_fail(v->error, "%s: its virtual sources form a loop, nest more than %d deep or number over %d", name,
+                CG_MOST_VIRTUAL_DEPTH, CG_MOST_SOURCES);
+    else if (found.dataset < 0 &&
+             (block == 0 || found.expected || cg_block_is_within(m, block) || has_later_source(m, block)))
         cg_fail(v->error,
                 "%s: its virtual source %s:%s is missing or cannot be opened; put it beside the file or set "
-                "HDF5_VDS_PREFIX",
-                v->dataset->name, file_name, name);
-    else if (source >= 0 && !numbered && !covers(&s, creation, mapping, source))
-        cg_fail(v->error, "%s: its virtual source %s:%s does not have the shape that is mapped", v->dataset->name,
-                file_name, name);
-    else if (source >= 0)
-        check_dataset(v, source);
-    return cg_hdf_conclude(&s, v->dataset->name, "follow its virtual sources", v->error) && numbered && source >= 0;
+                "HDF5_VDS_PREFIX%s",
+                name, found.file, found.name,
+                prefixes && strstr(prefixes, "${ORIGIN}") ? ", in which HDF5 expands ${ORIGIN} only for a lone prefix"
+                                                          : "");
+    else if (found.dataset >= 0 && !cg_source_covers(&s, m, cg_source_space(&s, found.dataset)))
+        explain_shape(v, &s, m, &found);
+    else if (found.dataset >= 0)
+        follow_source(v, m, block, found.dataset);
+    return cg_hdf_conclude(&s, name, "follow its virtual sources", v->error) && found.numbered && found.dataset >= 0;
+}
+
+static void check_mapping(survey *v, hid_t dataset, hid_t space, hid_t creation, size_t index) {
+    cg_hdf_scope s = {0};
+    cg_mapping_of_sources m;
+    cg_read_mapping(&s, dataset, space, creation, index, &m);
+    for (int block = 0; !s.failed && check_source(v, &m, block); block++)
+        continue;
+    cg_hdf_conclude(&s, v->dataset->name, "follow its virtual sources", v->error);
+}
+
+/* What HDF5's cache may come to hold of a source. */
+static void note_chunks(survey *v, cg_hdf_scope *s, hid_t dataset, hid_t space, hid_t creation) {
+    hsize_t chunk[CGDIST_MAX_AXES];
+    double bytes = (double)H5Tget_size(cg_hdf_hold(s, H5Dget_type(dataset)));
+    const double all = bytes * (double)cg_hdf_check(s, H5Sget_simple_extent_npoints(space));
+    for (int a = (int)cg_hdf_check(s, H5Pget_chunk(creation, CGDIST_MAX_AXES, chunk)) - 1; a >= 0; a--)
+        bytes *= (double)chunk[a];
+    v->use.caches++;
+    v->use.chunk = cg_max(v->use.chunk, (int64_t)fmin(bytes, 0x1p32));
+    v->use.bytes += (int64_t)fmin(fmax(all, bytes), 0x1p32);
 }
 
 static void check_dataset(survey *v, hid_t dataset) {
@@ -177,10 +245,14 @@ static void check_dataset(survey *v, hid_t dataset) {
         cg_fail(v->error, "cannot look at %s: %s", path, strerror(errno));
     hid_t creation = cg_hdf_hold(&s, H5Dget_create_plist(dataset));
     size_t mappings = 0;
-    if (cg_hdf_check(&s, H5Pget_layout(creation)) == H5D_VIRTUAL) {
+    hid_t space = cg_hdf_hold(&s, H5Dget_space(dataset));
+    const int64_t layout = cg_hdf_check(&s, H5Pget_layout(creation));
+    if (layout == H5D_CHUNKED && v->depth > 0)
+        note_chunks(v, &s, dataset, space, creation);
+    if (layout == H5D_VIRTUAL) {
         cg_hdf_check(&s, H5Pget_virtual_count(creation, &mappings));
     } else if (cg_hdf_check(&s, H5Pget_external_count(creation)) > 0) {
-        int64_t count = cg_hdf_check(&s, H5Sget_simple_extent_npoints(cg_hdf_hold(&s, H5Dget_space(dataset))));
+        int64_t count = cg_hdf_check(&s, H5Sget_simple_extent_npoints(space));
         int64_t element = (int64_t)H5Tget_size(cg_hdf_hold(&s, H5Dget_type(dataset)));
         check_external(v, &s, creation, folder, cg_min(count, CG_MAX_ELEMENTS) * cg_min(element, CG_KIB));
     } else if (cg_box_size(&v->dataset->whole) > CG_LARGEST_HOLLOW) {
@@ -188,40 +260,9 @@ static void check_dataset(survey *v, hid_t dataset) {
     }
     v->depth++;
     for (size_t m = 0; m < mappings && cg_ok(v->error); m++)
-        for (int block = 0; check_source(v, dataset, creation, m, block); block++)
-            continue;
+        check_mapping(v, dataset, space, creation, m);
     v->depth--;
     cg_hdf_conclude(&s, v->dataset->name, "check its storage", v->error);
-}
-
-/* HDF5 keeps every source open, and takes one that it cannot open for a missing one. */
-static void allow_open_files(const survey *v) {
-    rlim_t needed = 2 * (rlim_t)v->dataset->file_count + 128;
-    struct rlimit limit = {0};
-    if (v->dataset->file_count < 16 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= 2 * needed))
-        return;
-    limit.rlim_cur = limit.rlim_max < 2 * needed ? limit.rlim_max : 2 * needed;
-    if (limit.rlim_cur < needed || setrlimit(RLIMIT_NOFILE, &limit) != 0)
-        cg_fail(v->error, "%s: its %d source files need more open files than allowed; raise ulimit -n to %llu",
-                v->dataset->name, v->dataset->file_count, (unsigned long long)needed);
-}
-
-/* Opens the dataset again with other settings, which HDF5 only takes when it is not open. */
-static void reopen(cg_dataset *d, cg_hdf_scope *s, hid_t access) {
-    cg_handles *h = cg_handles_of(d);
-    cg_hdf_check(s, H5Dclose(h->dataset));
-    h->dataset = cg_hdf_check(s, H5Dopen2(h->file, h->path, access));
-}
-
-/* Where sources that can grow are of unequal lengths, the shorter ones would be read as fill values. */
-static void check_even_sources(cg_dataset *d, cg_hdf_scope *s, cg_error *error) {
-    hid_t access = cg_dataset_access(s, 0);
-    cg_hdf_check(s, H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
-    reopen(d, s, access);
-    int64_t complete =
-        cg_hdf_check(s, H5Sget_simple_extent_npoints(cg_hdf_hold(s, H5Dget_space(cg_handles_of(d)->dataset))));
-    if (complete >= 0 && complete != cg_box_size(&d->whole))
-        cg_fail(error, "%s: some of its virtual sources are missing or shorter than the others", d->name);
 }
 
 static void find_bytes(cg_dataset *d, cg_hdf_scope *s, cg_error *error) {
@@ -256,7 +297,6 @@ bool cg_check_storage(cg_dataset *d, cg_error *error) {
     cg_path_of(&s, h->file, path);
     note_file(&v, path, &size);
     check_dataset(&v, h->dataset);
-    allow_open_files(&v);
     cg_check_backing(d, v.stored, error);
     double chunk_bytes = (double)cg_kind_size(d->decoding.kind);
     for (int a = 0; a < d->whole.axes; a++)
@@ -266,10 +306,10 @@ bool cg_check_storage(cg_dataset *d, cg_error *error) {
     /* A large chunk without filters is best read in parts, which HDF5 does. */
     h->own_chunks &= h->standard && (h->filter_count > 0 || chunk_bytes <= 8 * CG_MIB);
     d->whole_chunks = h->own_chunks || h->filter_count > 0;
-    if (cg_ok(error) && v.sources > 0)
-        check_even_sources(d, &s, error);
+    if (cg_ok(error) && h->sources)
+        cg_sources_prepare(d, error);
     else if (cg_ok(error) && h->filter_count > 0 && !h->own_chunks)
-        reopen(d, &s, cg_dataset_access(&s, (int64_t)chunk_bytes + CG_MIB));
+        cg_hdf5_reopen(d, &s, cg_max((int64_t)chunk_bytes + CG_MIB, CG_CACHE_BYTES));
     if (cg_ok(error))
         find_bytes(d, &s, error);
     return cg_hdf_conclude(&s, d->name, "check its storage", error);

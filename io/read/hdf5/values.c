@@ -1,5 +1,6 @@
 #include "io/read/hdf5/values.h"
 #include "io/codec.h"
+#include "io/read/hdf5/sources.h"
 #include "io/read/pieces.h"
 
 enum { CHUNKS_PER_CALL = 512 }; /* H5Dread spends kilobytes on each chunk that it touches */
@@ -17,10 +18,20 @@ static void read_contiguous(cg_reading *r, const cg_box *piece) {
     cg_read_plain(r, &values, piece);
 }
 
+static bool is_whole(hid_t type, const void *value) {
+    double wide = 0;
+    const size_t size = H5Tget_size(type);
+    return size <= sizeof wide &&
+           H5Tconvert(type, H5T_NATIVE_DOUBLE, 1, memcpy(&wide, value, size), NULL, H5P_DEFAULT) >= 0 &&
+           wide == floor(wide);
+}
+
 /* A virtual dataset's sources may be of a wider type than it declares; HDF5 would clip their values. */
 static H5T_conv_ret_t refuse_loss(H5T_conv_except_t kind, hid_t from, hid_t to, void *source, void *result,
                                   void *user) {
-    (void)from, (void)source, (void)result;
+    (void)result;
+    if (kind == H5T_CONV_EXCEPT_TRUNCATE && is_whole(from, source)) /* said of most floats of the other byte order */
+        return H5T_CONV_UNHANDLED;
     bool lost = kind == H5T_CONV_EXCEPT_RANGE_HI || kind == H5T_CONV_EXCEPT_RANGE_LOW || H5Tget_class(to) != H5T_FLOAT;
     *(bool *)user |= lost;
     return lost ? H5T_CONV_ABORT : H5T_CONV_UNHANDLED;
@@ -167,19 +178,43 @@ static void read_chunk(cg_reading *r, const cg_box *piece) {
     cg_decode_box(&decoding, piece, space->buffer[0], &chunk, r->type, r->out, r->box, &r->misfit);
 }
 
+/* HDF5 keeps the chunks of every source that it has read from, so a piece takes no more sources than there is room for.
+ */
+static void read_virtual(cg_reading *r, const cg_box *piece) {
+    cg_box low, high;
+    if (cg_sources_split(r->dataset, piece, &low, &high)) {
+        read_virtual(r, &low);
+        read_virtual(r, &high);
+    } else if (cg_sources_make_room(r->dataset, piece, &r->error)) {
+        read_through_hdf5(r, piece);
+    }
+}
+
+static cg_piece_reader *reader_of(const cg_handles *h) {
+    return h->contiguous ? read_contiguous : h->own_chunks ? read_chunk : h->sources ? read_virtual : read_through_hdf5;
+}
+
+static void read_padded(cg_reading *r, const cg_box *piece) {
+    const cg_dataset *d = r->dataset;
+    const cg_handles *h = cg_handles_of(d);
+    const cg_box stored = cg_box_intersect(piece, &h->stored);
+    const int64_t size = cg_kind_size(d->decoding.kind), count = cg_box_size(piece);
+    char *fill = cg_box_size(&stored) < count ? cg_room(r, 1, count * size) : NULL;
+    if (fill) {
+        cg_copy_lines(fill, size, &h->fill, 0, size, count);
+        cg_decode_box(&d->decoding, piece, fill, piece, r->type, r->out, r->box, &r->misfit);
+    }
+    if (cg_ok(&r->error) && cg_box_size(&stored) > 0)
+        reader_of(h)(r, &stored);
+}
+
 bool cg_hdf5_read(cg_dataset *d, const cg_box *box, cgdist_dtype type, void *out, int threads, cg_error *error) {
     const cg_handles *h = cg_handles_of(d);
     const cg_box chunk = cg_box_of(box->axes, d->chunk);
     const int64_t elements = CG_PIECE_BYTES / cg_kind_size(d->decoding.kind), chunk_size = cg_box_size(&chunk);
-    if (h->contiguous) {
-        const cg_tiling pieces = cg_pieces_of(d, box, elements);
-        return cg_read_pieces(d, &pieces, read_contiguous, type, out, threads, error);
-    }
-    if (h->own_chunks) {
-        const cg_tiling chunks = cg_tiling_of(box, d->chunk);
-        return cg_read_pieces(d, &chunks, read_chunk, type, out, threads, error);
-    }
+    const int64_t in_one_call = chunk_size ? cg_min(4 * elements, CHUNKS_PER_CALL * chunk_size) : 4 * elements;
     const cg_tiling pieces =
-        cg_pieces_of(d, box, chunk_size ? cg_min(4 * elements, CHUNKS_PER_CALL * chunk_size) : 4 * elements);
-    return cg_read_pieces(d, &pieces, read_through_hdf5, type, out, 1, error);
+        h->own_chunks ? cg_tiling_of(box, d->chunk) : cg_pieces_of(d, box, h->contiguous ? elements : in_one_call);
+    return cg_read_pieces(d, &pieces, h->padded ? read_padded : reader_of(h), type, out,
+                          h->contiguous || h->own_chunks ? threads : 1, error);
 }

@@ -1,5 +1,6 @@
 #include "io/read/hdf5/variables.h"
 #include "io/hdf/types.h"
+#include "io/read/hdf5/netcdf4.h"
 
 static const char *path_in_file(cg_hdf_scope *s, hid_t object, cg_store *store) {
     char path[PATH_MAX] = "";
@@ -21,7 +22,7 @@ static bool is_made_up(cg_hdf_scope *s, hid_t scale, const char *name) {
 static cg_stored_dimension dimension_of(cg_hdf_scope *scope, hid_t dataset, int axis, cg_store *store) {
     cg_hdf_scope s = {0};
     cg_stored_dimension d = {.unlimited = is_unlimited(&s, dataset, axis)};
-    hid_t scale = axis == 0 && H5DSis_scale(dataset) > 0 ? dataset : cg_scale_of(&s, dataset, axis);
+    hid_t scale = cg_dimension_scale(&s, dataset, axis);
     char label[256] = "";
     if (scale >= 0 && (d.path = path_in_file(&s, scale, store))) {
         d.has_variable = !cg_is_bare_dimension(&s, scale);
@@ -32,6 +33,11 @@ static cg_stored_dimension dimension_of(cg_hdf_scope *scope, hid_t dataset, int 
     }
     cg_hdf_pass_on(&s, scope);
     return d;
+}
+
+const char *cg_hdf5_dimension_name(const cg_dataset *d, int axis, cg_store *store) {
+    cg_hdf_scope ignored = {0};
+    return dimension_of(&ignored, cg_handles_of(d)->dataset, axis, store).name;
 }
 
 /* Values that lie in other files have not been checked, so such a variable is not plain. */
@@ -46,6 +52,7 @@ static void describe(cg_hdf_scope *s, hid_t dataset, cg_store *store, cg_stored 
         lengths[a] = (int64_t)stored[a];
         found->dimension[a] = dimension_of(s, dataset, a, store);
     }
+    cg_count_records(s, dataset, v->axes, lengths);
     v->whole = cg_box_of(v->axes, lengths);
     found->plain = cg_value_type_of(s, cg_hdf_hold(s, H5Dget_type(dataset)), &v->type) &&
                    cg_hdf_check(s, H5Sget_simple_extent_type(space)) != H5S_NULL && cg_shape_valid(v->axes, lengths) &&
@@ -61,23 +68,46 @@ static void describe(cg_hdf_scope *s, hid_t dataset, cg_store *store, cg_stored 
 bool cg_hdf5_variable(const cg_dataset *d, const char *path, cg_store *store, cg_stored *found) {
     cg_hdf_scope s = {0};
     hid_t dataset = cg_handles_of(d)->dataset;
+    char stored[PATH_MAX];
     if (path) {
-        dataset = H5Dopen2(dataset, path, H5P_DEFAULT);
+        cg_stored_path(dataset, path, stored);
+        dataset = H5Dopen2(dataset, stored, H5P_DEFAULT);
         if (dataset < 0 || cg_is_bare_dimension(&s, cg_hdf_hold(&s, dataset)))
             return cg_hdf_conclude(&s, d->name, "read its coordinates", store->error) && false;
     }
-    *found = (cg_stored){.path = path ? cg_store_print(store, "%s", path) : path_in_file(&s, dataset, store)};
+    *found = (cg_stored){.path = path ? cg_store_print(store, "%s", stored) : path_in_file(&s, dataset, store)};
     found->path = found->path ? found->path : "/";
-    found->variable.name = cg_base_name(found->path);
+    cg_format(stored, sizeof stored, "%s", cg_base_name(found->path));
+    cg_show_path(stored);
+    found->variable.name = cg_store_print(store, "%s", stored);
     describe(&s, dataset, store, found);
     return cg_hdf_conclude(&s, d->name, "read its coordinates", store->error);
+}
+
+/* Where the stored values go among all of a variable's. Fills the records that it lacks. */
+static hid_t place_among_records(cg_hdf_scope *s, hid_t dataset, const cg_variable *v, void *out) {
+    hsize_t start[CGDIST_MAX_AXES] = {0}, stored[CGDIST_MAX_AXES], all[CGDIST_MAX_AXES];
+    hid_t space = cg_hdf_hold(s, H5Dget_space(dataset));
+    const int64_t count = cg_box_size(&v->whole);
+    if (cg_hdf_check(s, H5Sget_simple_extent_npoints(space)) == count)
+        return H5S_ALL;
+    cg_hdf_check(s, H5Sget_simple_extent_dims(space, stored, NULL));
+    for (int a = 0; a < v->axes; a++)
+        all[a] = (hsize_t)v->whole.count[a];
+    const long double fill = v->type.form == CG_NUMBERS ? cg_record_fill(s, dataset, v->type.kind) : 0;
+    for (int64_t i = 0; v->type.form == CG_NUMBERS && i < count; i++)
+        cg_set_value(v->type.kind, out, i, fill);
+    hid_t place = cg_hdf_hold(s, H5Screate_simple(v->axes, all, NULL));
+    cg_hdf_check(s, s->failed ? -1 : H5Sselect_hyperslab(place, H5S_SELECT_SET, start, NULL, stored, NULL));
+    return place;
 }
 
 void cg_hdf5_values(const cg_dataset *d, const cg_stored *stored, cg_store *store, void *out) {
     const cg_variable *v = &stored->variable;
     cg_hdf_scope s = {0};
     hid_t dataset = cg_hdf_hold(&s, H5Dopen2(cg_handles_of(d)->dataset, stored->path, H5P_DEFAULT));
-    if (cg_hdf_check(&s, H5Dread(dataset, cg_hdf_type(&s, v->type), H5S_ALL, H5S_ALL, H5P_DEFAULT, out)) >= 0 &&
+    hid_t place = place_among_records(&s, dataset, v, out);
+    if (cg_hdf_check(&s, H5Dread(dataset, cg_hdf_type(&s, v->type), place, H5S_ALL, H5P_DEFAULT, out)) >= 0 &&
         v->type.form == CG_STRINGS)
         cg_adopt_strings(&s, store, (char **)out, cg_box_size(&v->whole));
     cg_hdf_conclude(&s, d->name, "read its coordinates", store->error);

@@ -9,4 +9,7 @@ bool cg_hdf5_variable(const cg_dataset *dataset, const char *path, cg_store *sto
 void cg_hdf5_values(const cg_dataset *dataset, const cg_stored *variable, cg_store *store, void *out);
 cg_attributes cg_hdf5_globals(const cg_dataset *dataset, cg_store *store);
 
+/* For a listing, in which a name that cannot be read is just left out. */
+const char *cg_hdf5_dimension_name(const cg_dataset *dataset, int axis, cg_store *store);
+
 #endif

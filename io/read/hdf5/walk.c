@@ -1,4 +1,7 @@
 #include "io/read/hdf5/walk.h"
+#include "io/names.h"
+#include "io/read/hdf5/netcdf4.h"
+#include "io/read/stored.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -8,6 +11,7 @@ enum { CG_MOST_GROUP_DEPTH = 64, CG_MOST_LINKS = 100000 };
 
 typedef struct {
     const char *file;
+    hid_t root;
     cg_error *error;
     cg_listing *listing;
     int capacity, depth, links;
@@ -46,8 +50,11 @@ static void add_entry(walk *w, cg_listing *listing, int *capacity, cg_entry entr
         *capacity = 2 * *capacity + 16;
     }
     entry.path = cg_strdup(w->error, w->path);
-    if (entry.path)
-        listing->entries[listing->count++] = entry;
+    if (!entry.path)
+        return;
+    if (listing == w->listing)
+        cg_show_path(entry.path);
+    listing->entries[listing->count++] = entry;
 }
 
 /* Notes the datasets that an attribute such as `bounds` names, which lie in the same group or are given by a path. */
@@ -57,11 +64,27 @@ static void note_companions(walk *w, cg_hdf_scope *scope, hid_t group, hid_t dat
     for (const char *name; (name = strtok_r(rest, " \t\n,:", &rest));) {
         cg_hdf_scope lookup = {0};
         cg_object_id id, own;
-        if (cg_identify(&lookup, cg_hdf_hold(&lookup, H5Oopen(group, name, H5P_DEFAULT)), &id) &&
+        char stored[PATH_MAX];
+        cg_stored_path(group, name, stored);
+        if (cg_identify(&lookup, cg_hdf_hold(&lookup, H5Oopen(group, stored, H5P_DEFAULT)), &id) &&
             cg_identify(&lookup, dataset, &own) && compare_ids(&id, &own) != 0)
             remember(w, &w->companions, &id);
         cg_hdf_release(&lookup); /* a name that leads nowhere is harmless */
     }
+}
+
+/* Its group names it, or in older files it has signal = 1 itself. `object` is negative for a broken link. */
+static bool is_signal(const walk *w, hid_t object) {
+    cg_hdf_scope s = {0};
+    char text[PATH_MAX];
+    cg_folder_of(w->path, text);
+    hid_t group = cg_hdf_hold(&s, H5Gopen2(w->root, text, H5P_DEFAULT));
+    bool found = cg_read_text(&s, group, "NX_class", text, sizeof text) && strcmp(text, "NXdata") == 0;
+    if (found && cg_read_text(&s, group, "signal", text, sizeof text))
+        found = strcmp(text, cg_base_name(w->path)) == 0;
+    else
+        found = found && object >= 0 && cg_read_numbers(&s, object, "signal").value[0] == 1;
+    return cg_hdf_release(&s) && found;
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user);
@@ -79,13 +102,16 @@ static void visit_object(walk *w, hid_t group, const char *name) {
         entry.coordinate =
             cg_read_text(&s, object, "CLASS", class, sizeof class) && strcmp(class, "DIMENSION_SCALE") == 0;
         entry.dimension = entry.coordinate && cg_is_bare_dimension(&s, object);
-        static const char *const naming[] = {"bounds", "climatology", "coordinates", "grid_mapping"};
+        static const char *const naming[] = {CG_NAMING_COORDINATES};
         for (int i = 0; i < CG_COUNT(naming); i++)
             note_companions(w, &s, group, object, naming[i]);
     }
-    if (entry.broken || type == H5I_DATASET)
+    if (entry.broken || type == H5I_DATASET) {
+        entry.signal = is_signal(w, object);
         add_entry(w, w->listing, &w->capacity, entry);
+    }
     if (type == H5I_GROUP && !entry.alias) {
+        note_companions(w, &s, object, object, "coordinates"); /* xarray's, which no variable names */
         if (++w->depth > CG_MOST_GROUP_DEPTH)
             cg_fail(w->error, "%s nests groups more than %d deep; name the dataset as FILE:DATASET", w->file,
                     CG_MOST_GROUP_DEPTH);
@@ -112,7 +138,7 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
 
 bool cg_walk(hid_t file, const char *path, cg_listing *listing, cg_error *error) {
     *listing = (cg_listing){0};
-    walk w = {.file = path, .error = error, .listing = listing};
+    walk w = {.file = path, .root = file, .error = error, .listing = listing};
     /* Linked files stay open, so that their objects keep their identities. */
     cg_hdf_scope s = {0};
     visit_object(&w, file, "/");

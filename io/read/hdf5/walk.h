@@ -6,9 +6,10 @@
 
 /* Every link to a dataset below the root, and every link that leads nowhere. */
 typedef struct {
-    char *path;
+    char *path; /* as netCDF shows it */
     cg_object_id id;
     bool broken, coordinate, alias; /* an alias is a second name for a dataset */
+    bool signal;                    /* NeXus marks it as the data of its group */
     bool dimension;                 /* only netCDF's stand-in for a dimension, with no values */
 } cg_entry;
 

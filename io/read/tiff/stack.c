@@ -80,6 +80,11 @@ static bool take_type(survey *s, pixels p) {
     if (p.bits < 1 || p.bits > 64 || (is_float && (width == 0 || p.bits != 8 << width)))
         return cg_fail(s->error, "%s holds %s of %u bits; save integers of up to 64 bits, or floats of 16, 32 or 64",
                        s->dataset->name, is_float ? "floats" : "integers", p.bits);
+    if (p.bits == 24 && !TIFFIsBigEndian(s->handle->tiff))
+        return cg_fail(s->error,
+                       "%s holds 24-bit integers in a little-endian file, whose bytes libtiff and tifffile take in "
+                       "opposite orders; save it with 32 bits, or if libtiff wrote it, convert it with tiffcp -B",
+                       s->dataset->name);
     s->dataset->decoding.kind =
         (cg_kind)(is_float ? CG_F16 + width - 1 : 2 * width + (p.sample_format == SAMPLEFORMAT_UINT));
     s->first = p;
