@@ -317,7 +317,8 @@ def test_with_nothing_anchored_each_region_gets_mean_zero(method, flags):
 
 
 def test_jacobi_notices_its_stall():
-    done = call("jacobi", save("u.h5", random((8, 8))), *bcs("all=periodic"), "--json", status=3)
+    source = save("f.h5", np.eye(8) - np.eye(8)[::-1])  # without one, the answer is 0 at once
+    done = call("jacobi", save("u.h5", random((8, 8))), "--rhs", source, *bcs("all=periodic"), "--json", status=3)
     assert "--omega 0.8" in done.stderr and '"iterations": 1000000' not in done.stdout
 
 
