@@ -124,11 +124,19 @@ static char *words_of(const gatherer *g, const char *attribute) {
     return cg_store_print(g->store, "%s", text ? text : "");
 }
 
+/* rioxarray lists the grid mapping among the coordinates too. */
+static bool is_gathered(const cg_metadata *m, const char *name) {
+    bool found = cg_coordinate_named(m, name);
+    for (int i = 0; i < m->mapping_count; i++)
+        found |= strcmp(m->mapping[i].variable->name, name) == 0;
+    return found;
+}
+
 static void gather_auxiliaries(const gatherer *g) {
     char *rest = words_of(g, "coordinates");
     for (const char *name; rest && (name = strtok_r(rest, " \t\n,", &rest));) {
         cg_stored s;
-        if (!cg_coordinate_named(g->metadata, cg_base_name(name)) && look_up(g, &g->array, name, &s))
+        if (!is_gathered(g->metadata, cg_base_name(name)) && look_up(g, &g->array, name, &s))
             cg_set_auxiliary(g->metadata, coordinate_of(g, &s, CG_OWN_AXIS));
     }
 }
@@ -196,8 +204,8 @@ const cg_metadata *cg_read_metadata(const cg_dataset *d, cg_error *error) {
     if (d->format->variable(d, NULL, g.store, &g.array)) {
         for (int a = 0; a < m->axes; a++)
             gather_axis(&g, a);
-        gather_auxiliaries(&g);
         gather_mappings(&g);
+        gather_auxiliaries(&g);
         gather_attributes(&g);
     }
     m->store.error = NULL;

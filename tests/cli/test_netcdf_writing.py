@@ -140,11 +140,12 @@ def test_a_projection_with_its_coordinates(output, side):
         variable(file, "site", "site", np.array(["Köln", "Bonn"], object), str)
         variable(file, "code", ("site", "letters"), np.array([list("abcd"), list("ef\0\0")], "S1"), "S1")
         variable(file, "crs", (), b"c", "S1", grid_mapping_name="lambert", standard_parallel=[25.0, 60.0])
-        variable(file, "t", ("site", "y", "x"), 1, "i4", coordinates="lat lon code absent", grid_mapping="crs")
+        variable(file, "t", ("site", "y", "x"), 1, "i4", coordinates="lat lon code crs absent", grid_mapping="crs")
     for _ in range(2):
         call("mul", "in.nc", 1, "-o", output, "-O", ranks=2)
     after = opened(output)
     assert after.result.dims == ("site", "y", "x") and after.result.encoding["grid_mapping"] == "crs"
+    assert set(after.variables) == {"result", "site", "code", "x", "lat", "lon", "crs"}
     assert after.crs.standard_parallel.tolist() == [25, 60] and (after.result == 1).all()
     assert (after.lat == lat).all() and (after.lon == lat.T + 1).all()
     assert after.site.values.tolist() == ["Köln", "Bonn"] and after.code.values.tolist() == [b"abcd", b"ef"]
