@@ -71,7 +71,7 @@ def test_from_a_git_url():
     ):
         succeed("git", "-C", "origin", *words)
     url = Path("origin").resolve().as_uri()
-    without = ["-DCGDIST_CUDA=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_TIFF=ON"]
+    without = ["-DCGDIST_CUDA=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_TIFF=ON", "-DCGDIST_NETCDF=OFF"]
     succeed("cmake", "-S", ROOT / "examples", "-B", "fetched", f"-DCGDIST_GIT={url}", *without)
     assert "-O3" in next(Path("fetched").rglob("cgdist_cpu.dir/flags.make")).read_text()
     build(ROOT / "examples", "fetched", "-DCMAKE_BUILD_TYPE=Debug")  # which compiles several times as fast
@@ -83,3 +83,8 @@ def test_from_a_git_url():
     Path("a.tif").write_bytes(b"II*\0")
     done = execute(["prefix/bin/cgdist", "info", "a.tif"])
     assert done.returncode == 2 and "built without libtiff" in done.stderr
+    Path("a.nc").write_bytes(b"CDF\1" + bytes(28))
+    done = execute(["prefix/bin/cgdist", "reduce", "a.nc"])
+    assert done.returncode == 2 and "built without netCDF-C" in done.stderr
+    done = execute(["prefix/bin/cgdist", "gen", "ones", "--shape", "2", "-o", "b.nc"])
+    assert done.returncode == 0 and "plain HDF5" in done.stderr
