@@ -4,19 +4,25 @@
 #include "array/axes.h"
 #include "array/number.h"
 #include "array/source.h"
+#include "array/spilling.h"
 #include "array/tracks.h"
+#include "runtime/log.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_OPEN = 4 };
+enum {
+    MOST_OPEN = 4,
+    MOST_SERIES = 100 /* members that are series themselves keep their survey, and with it one open file */
+};
 #define KEPT_CHUNKS (8 * CG_MIB) /* elements in the chunks of all threads; beyond that, one file is open at a time */
 
 typedef struct {
-    int given;           /* its place in the request */
-    bool turned;         /* it has to be fitted to the model */
-    cgdist_array *array; /* while it is open */
+    int given;            /* its place in the request */
+    bool turned;          /* it has to be fitted to the model */
+    cgdist_array *array;  /* while it is open */
+    cgdist_array *series; /* as it was given, if that is kept */
     int64_t start, length;
     cg_extent_along extent;
 } member;
@@ -32,9 +38,12 @@ typedef struct {
     int file_count, file_capacity;
     int open[MOST_OPEN], open_count, most_open; /* members other than the first, the last used at the end */
     int64_t chunk[CGDIST_MAX_AXES];
-    bool has_chunk;
+    bool has_chunk, mixed_types, mixed_datasets;
     double decode_cost;
+    cg_spilling spilling; /* its array is NULL where no member is ever closed */
 } join_array;
+
+static const cg_source join_source;
 
 /* Which members are open is no part of the array's value. */
 static join_array *join_of(const cgdist_array *a) {
@@ -47,8 +56,8 @@ static const char *name_of(const join_array *j, const member *m) {
 
 static cgdist_array *open_given(const join_array *j, const member *m) {
     const cg_join_request *r = &j->request;
-    if (r->arrays)
-        return cg_array_retain(r->arrays[m->given]);
+    if (r->arrays || m->series)
+        return cg_array_retain(m->series ? m->series : r->arrays[m->given]);
     char here[PATH_MAX], moved[2 * PATH_MAX];
     const char *name = r->names[m->given];
     if (*name != '/' && j->folder && getcwd(here, sizeof here) && strcmp(here, j->folder) != 0 &&
@@ -79,6 +88,24 @@ static cgdist_array *reopen(join_array *j, const member *m) {
     return NULL;
 }
 
+static void rest_file(void *user, const cg_file *file, const char *input) {
+    (void)user, (void)input;
+    if (file->reader)
+        cg_dataset_rest(file->reader);
+}
+
+static void close_member(member *m) {
+    cgdist_free(m->array);
+    m->array = NULL;
+    join_array *series = m->series ? join_of(m->series) : NULL;
+    while (series && series->open_count > 0)
+        close_member(&series->members[series->open[--series->open_count]]);
+    if (series) {
+        cg_array_visit_files(series->model, rest_file, NULL);
+        cg_dataset_rest(&series->spilling.dataset);
+    }
+}
+
 static const cgdist_array *array_of(join_array *j, int index) {
     member *m = &j->members[index];
     if (j->request.arrays || index == 0)
@@ -87,8 +114,7 @@ static const cgdist_array *array_of(join_array *j, int index) {
     while (place < j->open_count && j->open[place] != index)
         place++;
     if (place == j->most_open) {
-        cgdist_free(j->members[j->open[0]].array);
-        j->members[j->open[0]].array = NULL;
+        close_member(&j->members[j->open[0]]);
         place = 0;
     }
     j->open_count += place == j->open_count;
@@ -149,7 +175,7 @@ static void read_member(join_array *j, int index, const cg_box *box, cgdist_dtyp
     free(buffer);
 }
 
-static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out) {
+static void read_members(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out) {
     join_array *j = join_of(a);
     const int axis = j->request.how.axis;
     int64_t ends[2] = {-j->request.count, -1}; /* the first member, negated, and the last */
@@ -161,6 +187,25 @@ static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type
         cg_combine_integers(&a->context->team, CG_MOST, ends, 2);
     for (int64_t i = -ends[0]; i <= ends[1]; i++)
         read_member(j, (int)i, box, type, out);
+}
+
+static void read_as(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out) {
+    if (join_of(a)->spilling.array)
+        cg_spilling_read(&join_of(a)->spilling, box, type, out);
+    else
+        read_members(a, box, type, out);
+}
+
+static void yield(const cgdist_array *a, const cg_box *box, void *out) {
+    read_as(a, box, a->type, out);
+}
+
+/* Values pass through the join's own type, so that they are the same whether they have been spilled or not. */
+static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out) {
+    if (join_of(a)->mixed_types)
+        cg_read_converted(a, yield, a->type, box, type, out);
+    else
+        read_as(a, box, type, out);
 }
 
 static void visit_files(const cgdist_array *a, cg_file_visitor *visit, void *user) {
@@ -182,7 +227,8 @@ static double decode_cost(const cgdist_array *a) {
 static void close_members(join_array *j) {
     for (int i = 0; j->members && i < j->request.count; i++) {
         cgdist_free(j->members[i].array);
-        j->members[i].array = NULL;
+        cgdist_free(j->members[i].series);
+        j->members[i].array = j->members[i].series = NULL;
     }
     while (j->file_count > 0)
         free(j->files[--j->file_count].path);
@@ -192,6 +238,7 @@ static void close_members(join_array *j) {
 static void destroy(cgdist_array *a) {
     join_array *j = join_of(a);
     close_members(j);
+    cg_dataset_rest(&j->spilling.dataset);
     free(j->files);
     cg_store_release(&j->store);
 }
@@ -222,6 +269,20 @@ static void note_file(void *user, const cg_file *file, const char *input) {
     copy->reader = NULL;
 }
 
+static const char *dataset_in(const cgdist_array *a) {
+    return a->source == &join_source ? dataset_in(join_of(a)->model) : a->name + strlen(a->path);
+}
+
+/* A pattern that names no dataset may catch other files, such as an earlier result. */
+static void warn_of_a_stranger(join_array *j, const cgdist_array *a) {
+    if (j->request.arrays || j->mixed_datasets || strcmp(dataset_in(j->model), dataset_in(a)) == 0)
+        return;
+    j->mixed_datasets = true;
+    cg_say(j->array.context, CGDIST_WARNING,
+           "%s takes datasets of different names, such as %s and %s; if that is not meant, narrow the pattern",
+           j->array.name, j->model->name, a->name);
+}
+
 static void survey_member(join_array *j, member *m, cg_tracks *tracks) {
     cgdist_array *given = open_given(j, m), *a = given;
     if (given && m == j->members && cg_choose_joining(&j->request.how, given))
@@ -233,6 +294,8 @@ static void survey_member(join_array *j, member *m, cg_tracks *tracks) {
         m->extent = cg_tracks_add(tracks, a);
         m->length = tracks->length - m->start;
         j->array.type = m == j->members ? a->type : cg_common_type(j->array.type, a->type);
+        j->mixed_types |= a->type != j->model->type;
+        warn_of_a_stranger(j, given);
         j->array.reads_alone &= a->reads_alone;
         j->decode_cost += cg_array_decode_cost(a);
         if (j->request.arrays || m == j->members) {
@@ -240,6 +303,8 @@ static void survey_member(join_array *j, member *m, cg_tracks *tracks) {
         } else {
             cg_array_visit_files(a, note_file, j);
             cgdist_free(a);
+            if (given->source == &join_source && m < j->members + MOST_SERIES)
+                m->series = cg_array_retain(given);
         }
     }
     cgdist_free(given);
@@ -332,6 +397,10 @@ static void describe(join_array *j, const cg_tracks *tracks) {
     cg_metadata *m = cg_tracks_metadata(tracks);
     number_members(j, m);
     j->array.metadata = m;
+    if (j->file_count > 0 && j->request.count - 1 > j->most_open) {
+        cg_spilling_start(&j->spilling, &j->array, read_members);
+        j->files[0].reader = &j->spilling.dataset; /* so that the end of a job frees the spill */
+    }
 }
 
 cgdist_array *cg_array_join(const cg_join_request *request, cg_store store) {

@@ -58,10 +58,27 @@ typedef struct {
     const char *label, *path;
 } match;
 
+/* Runs of digits go by their values, whatever zeros lead them; strverscmp would put 010 before 02. */
+static int compare_naturally(const char *first, const char *second) {
+    int order = 0;
+    for (const char *a = first, *b = second; !order && (*a || *b);)
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            const size_t digits = strspn(a, "0123456789"), others = strspn(b, "0123456789");
+            order = digits != others ? (digits > others) - (digits < others) : strncmp(a, b, digits);
+            a += digits;
+            b += others;
+        } else {
+            order = (unsigned char)*a++ - (unsigned char)*b++;
+        }
+    return order ? order : strcmp(first, second);
+}
+
 static int compare_matches(const void *first, const void *second) {
     const match *a = first, *b = second;
-    const int order = strverscmp(a->label, b->label);
-    return order ? order : strverscmp(a->path, b->path);
+    const int order = compare_naturally(a->label, b->label);
+    return order ? order : compare_naturally(a->path, b->path);
 }
 
 /* A folder that may not be read could hold files of the series. */

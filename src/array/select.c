@@ -89,8 +89,17 @@ static bool choose_slice(selecting *s, int axis, const cg_choice *c) {
     return true;
 }
 
+static double packing(const cg_variable *v, const char *name, double otherwise) {
+    const cg_attribute *a = cg_find_attribute(&v->attributes, name);
+    return a && a->reals ? *a->reals : otherwise;
+}
+
 /* The ends of a range are compared in the coordinate's own type, so that 0.1 finds the f32 that was stored for it. */
 static double as_stored(const cg_variable *v, long double value) {
+    const double scale = packing(v, "scale_factor", 1), offset = packing(v, "add_offset", 0);
+    const double steps = ((double)value - offset) / scale;
+    if (cg_kind_is_integer(v->type.kind) && scale != 1 && fabs(steps - round(steps)) < 0.01)
+        return round(steps) * scale + offset; /* the scale is itself rounded */
     return v->type.kind == CG_F32 ? (float)value : (double)value;
 }
 

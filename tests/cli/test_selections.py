@@ -71,6 +71,12 @@ def test_ranges_of_values_are_xarrays():
     assert_all(cases, ranks=2)
 
 
+def test_a_packed_coordinate_is_found_by_its_unpacked_values():
+    write("a.h5", np.arange(9.0), about={"x": {"scale_factor": np.float32(0.1)}}, x=np.arange(9, dtype="i2"))
+    expected = {"0.3..0.7": np.arange(3.0, 8), "0.34..0.66": np.arange(4.0, 7)}
+    assert_all([(("copy", f"a.h5[x={text}]"), values, None) for text, values in expected.items()])
+
+
 def test_longitudes_run_eastward_and_wrap():
     rng, cases = np.random.default_rng(1), []
     for file, lon in enumerate([LON, LON - 180, LON[::-1], np.append(LON, 360), LON[2:7], (LON + 0.1).astype("f4")]):

@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 import pytest
 from labelled import assert_all, assert_holds, assert_refusals, read, write
-from support import assert_same, call, command, need_module, random, refused, result, run, save, tifffile_module
+from support import assert_same, call, command, load, need_module, random, refused, result, run, save, tifffile_module
+from test_effort import effort
 from test_selections import CALENDARS, LAT, LON, any_index
 
 
@@ -45,7 +46,7 @@ def test_which_axis_is_joined_and_in_what_order():
         rows = slice(4 * i, 4 * i + 4)
         save(f"bare{name}.h5", a[rows])
         np.save(f"array{name}.npy", a[rows])
-        save(f"scalar{name}.h5", a[i, 0])
+        save(f"scalar0{name}.h5", a[i, 0])
         write(f"record{name}.h5", a[rows].T, unlimited="n", x=np.arange(4), n=np.arange(12)[rows])
         write(f"falling{20 - name}.h5", a[rows], depth=-np.arange(12)[rows], x=np.arange(4))
     cases = {
@@ -149,6 +150,26 @@ def test_a_series_protects_every_file_and_feeds_every_command():
         expected = result(*(word.replace("?", "whole.h5") for word in words))
         assert_same(result(*(word.replace("?", "a?.h5") for word in words), strict=True, ranks=2), expected)
     assert run("plot", "a?.h5")["range"] == [a.min(), a.max()]
+
+
+def test_an_earlier_result_among_the_files_gets_a_warning():
+    for i in range(2):
+        save(f"a{i}.h5", np.ones(3))
+    assert call("add", "a*.h5", 1).stderr == ""
+    assert "a0.add.h5:/result" in call("reduce", "a*.h5").stderr
+
+
+@pytest.mark.parametrize("pattern", ["?_?.h5", "{run}_?.h5"])
+def test_chunks_that_keep_coming_back_are_spilled_though_their_files_are_closed(pattern):
+    a = random((6, 3, 2, 20, 50), "f4")
+    for run_, part in np.ndindex(6, 3):
+        save(f"{run_}_{part}.h5", a[run_, part].astype("f8" if part else "f4"), chunks=(1, 20, 50), compression="gzip")
+    words = "reduce", pattern, "--op", "median", "--axis", 0, "-o", "out.h5", "--memory", "16K"
+    report, decodes, _ = effort(*words)
+    assert report["plan"]["steps"] > 8
+    assert (len(decodes), max(decodes) <= 4) == (36, True)
+    joined = a.astype("f8").reshape((6, 6, 20, 50) if "{" in pattern else (36, 20, 50))
+    np.testing.assert_allclose(load("out.h5"), np.median(joined, 0), rtol=1e-14)
 
 
 def peak_memory(*words):
