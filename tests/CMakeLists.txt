@@ -62,7 +62,7 @@ if(python)
     endif()
     if(CGDIST_SANITIZE)
         # The C tests cover the operations; what only these reach is the handling of files.
-        set(selection -m "not large" -k "(test_reading or test_npy or test_tiff or test_writing or test_checkpoints) and not types_and")
+        set(selection -m "not large" -k "(test_reading or test_selections or test_series or test_plot or test_npy or test_tiff or test_writing or test_checkpoints) and not types_and")
     endif()
     cgdist_test(command_line CORES ${workers} ENV CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
                 COMMAND ${mpi_env} ${python} -m pytest -q -rs -n ${workers} -p no:cacheprovider ${selection}
@@ -94,6 +94,9 @@ endforeach()
 cgdist_test_program(test_objects SOURCES ranks/test_objects.c ranks/cases.c LINK cgdist_strict)
 cgdist_test(objects_staged RANKS 3 COMMAND test_objects)
 cgdist_test(objects_direct RANKS 2 COMMAND test_objects ENV CGDIST_STRICT_AWARE=1)
+
+cgdist_test_program(test_views SOURCES ranks/test_views.c ranks/cases.c LINK cgdist_strict)
+cgdist_test(views RANKS 4 COMMAND test_views)
 
 cgdist_test_program(test_api SOURCES ranks/test_api.c ranks/cases.c LINK cgdist_gpu)
 cgdist_test_program(test_seams SOURCES ranks/test_seams.c ranks/cases.c LINK cgdist_strict)

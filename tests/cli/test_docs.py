@@ -11,10 +11,7 @@ from support import BUILD, ROOT, call, execute
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
-)
-def test_examples(page):
+def run_examples(page):
     env = {"PATH": f"{BUILD}:{Path(sys.executable).parent}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
         for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
@@ -27,6 +24,15 @@ def test_examples(page):
                 assert re.search("^" + re.escape(line).replace(r"\.\.\.", ".*") + "$", done.stdout, re.MULTILINE), (
                     done.stdout
                 )
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "```console" in page.read_text() and page.stem != "recipes"],  # see test_recipes.py
+    ids=lambda page: page.name,
+)
+def test_examples(page):
+    run_examples(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
