@@ -1,6 +1,7 @@
 #include "io/netcdf/library.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 struct cg_netcdf_functions cg_nc;
 
@@ -21,7 +22,8 @@ const char *cg_netcdf_problem(void) {
     if (loaded)
         return NULL;
     void *library = dlopen(CG_NETCDF_PATH, RTLD_LAZY);
-    library = library ? library : dlopen(strrchr(CG_NETCDF_PATH, '/') + 1, RTLD_LAZY);
+    if (!library && access(CG_NETCDF_PATH, F_OK) != 0) /* else the first failure is the one to tell */
+        library = dlopen(strrchr(CG_NETCDF_PATH, '/') + 1, RTLD_LAZY);
 #define FIND(name) &&find(library, "nc_" #name, (void *)&cg_nc.name)
     loaded = library CG_NETCDF_FUNCTIONS(FIND);
     if (!loaded)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from h5py import h5d, h5p, h5s, h5t
 from labelled import assert_all, assert_refusals
-from support import PROGRAM, assert_same, call, random, refused, result, run, save, succeed
+from support import PROGRAM, assert_same, call, load, preloading, random, refused, result, run, save, succeed
 from test_reading import virtual
 
 ENDLESS = h5s.UNLIMITED
@@ -78,7 +78,7 @@ def test_mappings_that_grow():
     cases = [
         (series("f", [a[:2], a[:1]]), "f1.h5", "shape"),
         (series("g", [a[:2], None, None, a[:2]]), "g1.h5", "missing"),
-        (series("h", [a[:2], a[:2]]), "h1.h5", "cannot be opened"),
+        (series("h", [a[:2], a[:2]]), "cannot"),  # newer versions of HDF5 refuse it themselves
         (abreast("i", [a, a[:, :2]]), "i1.h5", "shape"),
         (abreast("j", [a[:3], a]), "j0.h5", "shorter"),
         (by_turns("k", [a[:3], a[:1]]), "k1.h5", "shorter"),
@@ -125,14 +125,39 @@ def test_the_inputs_share_the_limit_on_open_files():
 
 @pytest.mark.large
 def test_memory_does_not_grow_with_the_sources():
-    """Both for all of 480 MiB, and for a line through it."""
+    """For all of 480 MiB, for a line through it, and for one through a plain dataset that HDF5 decodes."""
     frames = np.ones((3, 1024, 1024), "f4")
     save("0.h5", frames, chunks=(1, 1024, 1024), compression="lzf")
     virtual("v.h5", ["0.h5"] + [shutil.copy("0.h5", f"{i}.h5") for i in range(1, 40)], frames.shape, "f4")
     peak = (
         "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1).ru_maxrss)"
     )
-    for name in ("v.h5", "v.h5[:, :, 0, 0]"):
+    save(
+        "long.h5",
+        np.broadcast_to(frames[0], (100, 1024, 1024)),
+        chunks=(1, 1024, 1024),
+        compression="lzf",
+        fletcher32=True,
+    )
+    for name in ("v.h5", "v.h5[:, :, 0, 0]", "long.h5[:, 0, 0]"):
         words = [PROGRAM, "reduce", name, "--memory", "16M", "--check", "off", "--device", "cpu"]
         assert int(succeed("python3", "-c", peak, *words).split()[-1]) < 300 << 10
     assert_same(result("mul", "v.h5[:, :, 5, 5]", 1), np.ones((40, 3), "f4"))
+
+
+@pytest.mark.large
+def test_tall_chunks_side_by_side_are_decoded_a_few_times():
+    """A row of the chunks is more than HDF5's caches hold."""
+    layout, columns = h5py.VirtualLayout((512, 4, 6000), "f8"), np.arange(24000.0).reshape(4, 6000)
+    for i in range(4):
+        save(f"{i}.h5", np.broadcast_to(columns[i], (512, 1, 6000)), chunks=(512, 1, 100), compression=1)
+        layout[:, i : i + 1] = h5py.VirtualSource(f"{i}.h5", "a", (512, 1, 6000))
+    with h5py.File("v.h5", "w") as file:
+        file.create_virtual_dataset("a", layout)
+    env = preloading(
+        "#include <dlfcn.h>\n#include <unistd.h>\nint inflateEnd(void *s) "
+        '{ write(2, "@", 1); return ((int (*)(void *))dlsym(RTLD_NEXT, "inflateEnd"))(s); }'
+    )
+    done = call("add", "v.h5", 0, "-o", "out.h5", "--memory", "8M", "--check", "off", env=env)
+    assert (load("out.h5") == columns).all()
+    assert 240 <= done.stderr.count("@") <= 4 * 240

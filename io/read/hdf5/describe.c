@@ -4,9 +4,10 @@
 
 #include <float.h>
 
+/* With a weight of 1, HDF5 never evicts a chunk that was read only in part, whatever the size of the cache. */
 hid_t cg_dataset_access(cg_hdf_scope *scope, int64_t cache_bytes) {
     hid_t access = cg_hdf_hold(scope, H5Pcreate(H5P_DATASET_ACCESS));
-    cg_hdf_check(scope, H5Pset_chunk_cache(access, 10007, (size_t)cache_bytes, 1));
+    cg_hdf_check(scope, H5Pset_chunk_cache(access, 10007, (size_t)cache_bytes, 0.75));
     return access;
 }
 

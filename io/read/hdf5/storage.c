@@ -223,13 +223,23 @@ static void check_mapping(survey *v, hid_t dataset, hid_t space, hid_t creation,
     cg_hdf_conclude(&s, v->dataset->name, "follow its virtual sources", v->error);
 }
 
+/* A virtual dataset is read in the chunks of its first source that has filters, matched from the last axis. */
+static void adopt_chunk(cg_dataset *d, int axes, const hsize_t *chunk) {
+    for (int a = 0, own = axes - d->whole.axes; a < d->whole.axes; a++, own++)
+        d->chunk[a] = own < 0 ? 1 : cg_clamp((int64_t)chunk[own], 1, d->whole.count[a]);
+    d->compressed = true;
+}
+
 /* What HDF5's cache may come to hold of a source. */
 static void note_chunks(survey *v, cg_hdf_scope *s, hid_t dataset, hid_t space, hid_t creation) {
     hsize_t chunk[CGDIST_MAX_AXES];
     double bytes = (double)H5Tget_size(cg_hdf_hold(s, H5Dget_type(dataset)));
     const double all = bytes * (double)cg_hdf_check(s, H5Sget_simple_extent_npoints(space));
-    for (int a = (int)cg_hdf_check(s, H5Pget_chunk(creation, CGDIST_MAX_AXES, chunk)) - 1; a >= 0; a--)
+    const int axes = (int)cg_hdf_check(s, H5Pget_chunk(creation, CGDIST_MAX_AXES, chunk));
+    for (int a = 0; a < axes; a++)
         bytes *= (double)chunk[a];
+    if (!v->dataset->compressed && bytes <= CG_GIB / 8 && cg_hdf_check(s, H5Pget_nfilters(creation)) > 0)
+        adopt_chunk(v->dataset, axes, chunk);
     v->use.caches++;
     v->use.chunk = cg_max(v->use.chunk, (int64_t)fmin(bytes, 0x1p32));
     v->use.bytes += (int64_t)fmin(fmax(all, bytes), 0x1p32);

@@ -8,6 +8,27 @@ static const char *path_in_file(cg_hdf_scope *s, hid_t object, cg_store *store) 
     return *path == '/' ? cg_store_print(store, "%s", path) : NULL;
 }
 
+/* HDF5 searches the whole file for the name of what was opened by reference, so the last few are remembered. */
+static const char *path_of_scale(cg_hdf_scope *s, hid_t scale, cg_store *store) {
+    static struct {
+        cg_object_id scale;
+        char path[256];
+    } known[16];
+    static int next;
+    cg_object_id id;
+    const bool identified = cg_identify(s, scale, &id);
+    for (int i = 0; identified && i < CG_COUNT(known); i++)
+        if (memcmp(&known[i].scale, &id, sizeof id) == 0)
+            return cg_store_print(store, "%s", known[i].path);
+    const char *path = path_in_file(s, scale, store);
+    if (identified && path && strlen(path) < sizeof known->path) {
+        next = (next + 1) % CG_COUNT(known);
+        known[next].scale = id;
+        cg_format(known[next].path, sizeof known->path, "%s", path);
+    }
+    return path;
+}
+
 static bool is_unlimited(cg_hdf_scope *s, hid_t dataset, int axis) {
     hsize_t most[CGDIST_MAX_AXES] = {0};
     cg_hdf_check(s, H5Sget_simple_extent_dims(cg_hdf_hold(s, H5Dget_space(dataset)), NULL, most));
@@ -24,7 +45,7 @@ static cg_stored_dimension dimension_of(cg_hdf_scope *scope, hid_t dataset, int 
     cg_stored_dimension d = {.unlimited = is_unlimited(&s, dataset, axis)};
     hid_t scale = cg_dimension_scale(&s, dataset, axis);
     char label[256] = "";
-    if (scale >= 0 && (d.path = path_in_file(&s, scale, store))) {
+    if (scale >= 0 && (d.path = path_of_scale(&s, scale, store))) {
         d.has_variable = !cg_is_bare_dimension(&s, scale);
         d.name = d.has_variable || !is_made_up(&s, scale, cg_base_name(d.path)) ? cg_base_name(d.path) : NULL;
     } else if (cg_has_attribute(&s, dataset, "DIMENSION_LABELS") &&
