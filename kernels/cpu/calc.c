@@ -57,37 +57,72 @@ static const void *fetch(machine *m, int place, int operand, cgdist_dtype type) 
     _Pragma("omp simd") for (int i = 0; i < BLOCK; i++)((type *)out)[i] = (value); \
     return true
 
-/* What all types do alike. */
+/* The cases that all types have, each with its own APPLY. */
 #define COMPARE(name)  \
     case CG_OP_##name: \
         EACH(int32_t, CG_COMPARE(CG_OP_##name, x[i], y[i]));
 #define COMMON(type)                                      \
+    CG_FOR_ANY_TYPE(APPLY)                                \
+    CG_LONG_FOR_ANY_TYPE(APPLY)                           \
     CG_COMPARISONS(COMPARE)                               \
     case CG_OP_WHERE:                                     \
         for (int i = 0; i < BLOCK; i++) {                 \
             const type chosen = x[i], other = y[i];       \
             ((type *)out)[i] = truth[i] ? chosen : other; \
         }                                                 \
-        return true;
+        return true
+
+/* NOLINTBEGIN(bugprone-branch-clone): it takes all OpenMP loops for the same */
+static bool run_moderate_angles(cg_op op, const double *x, double *restrict out) {
+    switch (op) {
+    case CG_OP_SIN: EACH(double, cg_sin_by(x[i], cg_reduce_angle(x[i], false)));
+    case CG_OP_COS: EACH(double, cg_cos_by(x[i], cg_reduce_angle(x[i], false)));
+    default: EACH(double, cg_tan_by(x[i], cg_reduce_angle(x[i], false)));
+    }
+}
+
+/* Gives false for other operations, and for a block with a large angle, which has to go one by one. */
+CG_INLINE bool run_trigonometry(cg_op op, cgdist_dtype type, const void *x, void *restrict out) {
+    if (op != CG_OP_SIN && op != CG_OP_COS && op != CG_OP_TAN)
+        return false;
+    double angles[BLOCK], values[BLOCK];
+    int large = 0;
+    for (int i = 0; i < BLOCK; i++) {
+        angles[i] = cg_get_real(x, type, i);
+        large |= fabs(angles[i]) >= CG_LARGE_ANGLE;
+    }
+    if (large)
+        return false;
+    run_moderate_angles(op, angles, values);
+    for (int i = 0; i < BLOCK; i++)
+        cg_set_real(out, type, i, values[i]);
+    return true;
+}
 
 static bool run_f32(cg_op op, const float *x, const float *y, const int32_t *truth, void *restrict out) {
+    if (run_trigonometry(op, CGDIST_F32, x, out))
+        return true;
 #define APPLY(name) \
     case CG_OP_##name: EACH(float, cg_calc_f32(CG_OP_##name, x[i], y[i]));
     switch (op) {
-        COMMON(float)
-        CG_FOR_ANY_TYPE(APPLY) CG_FOR_FLOATS(APPLY) CG_LONG_FOR_ANY_TYPE(APPLY) CG_LONG_FOR_FLOATS(APPLY) default
-            : EACH(double, x[i]);
+        COMMON(float);
+        CG_FOR_FLOATS(APPLY);
+        CG_LONG_FOR_FLOATS(APPLY);
+    default: EACH(double, x[i]);
     }
 #undef APPLY
 }
 
 static bool run_f64(cg_op op, const double *x, const double *y, const int32_t *truth, void *restrict out) {
+    if (run_trigonometry(op, CGDIST_F64, x, out))
+        return true;
 #define APPLY(name) \
     case CG_OP_##name: EACH(double, cg_calc_f64(CG_OP_##name, x[i], y[i]));
     switch (op) {
-        COMMON(double)
-        CG_FOR_ANY_TYPE(APPLY) CG_FOR_FLOATS(APPLY) CG_LONG_FOR_ANY_TYPE(APPLY) CG_LONG_FOR_FLOATS(APPLY) default
-            : return true;
+        COMMON(double);
+        CG_FOR_FLOATS(APPLY);
+        CG_LONG_FOR_FLOATS(APPLY);
+    default: return true;
     }
 #undef APPLY
 }
@@ -101,7 +136,10 @@ static bool run_i32(cg_op op, const int32_t *x, const int32_t *y, const int32_t 
         for (int i = 0; i < BLOCK; i++)                                            \
             misfits |= !cg_calc_i32(CG_OP_##name, x[i], y[i], (int32_t *)out + i); \
         return !misfits;
-    switch (op) { COMMON(int32_t) CG_FOR_ANY_TYPE(APPLY) CG_LONG_FOR_ANY_TYPE(APPLY) default : break; }
+    switch (op) {
+        COMMON(int32_t);
+    default: break;
+    }
 #undef APPLY
     switch (gives) {
     case CGDIST_F32: EACH(float, (float)x[i]);
@@ -118,10 +156,12 @@ static bool run_i64(cg_op op, const int64_t *x, const int64_t *y, const int32_t 
             misfits |= !cg_calc_i64(CG_OP_##name, x[i], y[i], (int64_t *)out + i); \
         return !misfits;
     switch (op) {
-        COMMON(int64_t) CG_FOR_ANY_TYPE(APPLY) CG_LONG_FOR_ANY_TYPE(APPLY) default : EACH(double, (double)x[i]);
+        COMMON(int64_t);
+    default: EACH(double, (double)x[i]);
     }
 #undef APPLY
 }
+/* NOLINTEND(bugprone-branch-clone) */
 
 static void find_overflow(machine *m, int step, const void *x, const void *y) {
     const cg_instruction *in = &m->p->instruction[step];

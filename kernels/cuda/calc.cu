@@ -15,7 +15,11 @@ static_assert(sizeof(cg_calc_args) <= 4096);
 __device__ __noinline__ double long_operation(cg_op op, double x, double y) {
 #define APPLY(name) \
     case CG_OP_##name: return cg_calc_f64(CG_OP_##name, x, y);
-    switch (op) { CG_LONG_FOR_ANY_TYPE(APPLY) CG_LONG_FOR_FLOATS(APPLY) default : return x; }
+    switch (op) {
+        CG_LONG_FOR_ANY_TYPE(APPLY);
+        CG_LONG_FOR_FLOATS(APPLY);
+    default: return x;
+    }
 #undef APPLY
 }
 
@@ -199,9 +203,10 @@ template <class Word> struct Machine {
 #define COMPARE(name) \
     case CG_OP_##name: map<T>([](T a, T b) { return int32_t(CG_COMPARE(CG_OP_##name, a, b)); }); break;
         switch (in.op) {
-            CG_FOR_ANY_TYPE(APPLY)
-            CG_FOR_FLOATS(APPLY_TO_FLOATS) CG_COMPARISONS(COMPARE) case CG_OP_CONVERT : convert<T>(in.gives);
-            break;
+            CG_FOR_ANY_TYPE(APPLY);
+            CG_FOR_FLOATS(APPLY_TO_FLOATS);
+            CG_COMPARISONS(COMPARE);
+        case CG_OP_CONVERT: convert<T>(in.gives); break;
         default:
             map<T>([&](T a, T b) {
                 if constexpr (real) {
@@ -278,8 +283,8 @@ __global__ void __launch_bounds__(most_warps *lanes, blocks) calc_kernel(const _
 // Memory alone sets the pace of a sum or product of two arrays, and is fastest with half as many loads in flight.
 // Shared memory that is not used keeps it to four blocks.
 bool only_streams(const cg_calc_args &p) {
-    return p.instructions == 2 && p.instruction[0].op <= CG_OP_MULTIPLY && p.inputs == 2 && !p.in[0].repeats &&
-           !p.in[1].repeats;
+    return p.instructions == 2 && CG_IS_AMONG(p.instruction[0].op, CG_FOR_ANY_TYPE) && p.inputs == 2 &&
+           !p.in[0].repeats && !p.in[1].repeats;
 }
 
 template <class Word> void launch_calc(cg_device *device, cg_stream stream, const cg_calc_args &p) {

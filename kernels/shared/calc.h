@@ -28,8 +28,8 @@ CG_INLINE double cg_calc_f64(cg_op op, double x, double y) {
     case CG_OP_DIVIDE: return x / y;
     case CG_OP_NEGATE: return -x;
     case CG_OP_ABS: return fabs(x);
-    case CG_OP_MIN: return x == y ? cg_f64_of(cg_f64_bits(x) | cg_f64_bits(y)) : (x < y) | (x != x) ? x : y;
-    case CG_OP_MAX: return x == y ? cg_f64_of(cg_f64_bits(x) & cg_f64_bits(y)) : (x > y) | (x != x) ? x : y;
+    case CG_OP_MIN: return x == y ? cg_f64_of(cg_f64_bits(x) | cg_f64_bits(y)) : ((x < y) | (x != x)) ? x : y;
+    case CG_OP_MAX: return x == y ? cg_f64_of(cg_f64_bits(x) & cg_f64_bits(y)) : ((x > y) | (x != x)) ? x : y;
     case CG_OP_SQRT: return sqrt(x);
     case CG_OP_FLOOR: return floor(x);
     case CG_OP_CEIL: return ceil(x);
@@ -56,8 +56,8 @@ CG_INLINE float cg_calc_f32(cg_op op, float x, float y) {
     case CG_OP_DIVIDE: return x / y;
     case CG_OP_NEGATE: return -x;
     case CG_OP_ABS: return fabsf(x);
-    case CG_OP_MIN: return x == y ? cg_f32_of(cg_f32_bits(x) | cg_f32_bits(y)) : (x < y) | (x != x) ? x : y;
-    case CG_OP_MAX: return x == y ? cg_f32_of(cg_f32_bits(x) & cg_f32_bits(y)) : (x > y) | (x != x) ? x : y;
+    case CG_OP_MIN: return x == y ? cg_f32_of(cg_f32_bits(x) | cg_f32_bits(y)) : ((x < y) | (x != x)) ? x : y;
+    case CG_OP_MAX: return x == y ? cg_f32_of(cg_f32_bits(x) & cg_f32_bits(y)) : ((x > y) | (x != x)) ? x : y;
     case CG_OP_SQRT: return sqrtf(x);
     case CG_OP_FLOOR: return floorf(x);
     case CG_OP_CEIL: return ceilf(x);

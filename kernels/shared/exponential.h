@@ -115,7 +115,7 @@ CG_INLINE cg_pair cg_log_pair(double x) {
 /* `value` for a finite x > 0, and else what any logarithm of x is. */
 CG_INLINE double cg_log_or_limit(double x, double value) {
     const double limit = x == 0 ? -(double)INFINITY : x < 0 ? (double)NAN : x;
-    return (x > 0) & (x < (double)INFINITY) ? value : limit;
+    return ((x > 0) & (x < (double)INFINITY)) ? value : limit;
 }
 
 CG_INLINE double cg_log(double x) {
@@ -135,10 +135,10 @@ CG_INLINE double cg_pow(double x, double y) {
     const double product = y * cg_log_or_limit(base, logarithm.head);
     const double tail = fma(y, logarithm.tail, fma(y, logarithm.head, -product));
     double value = cg_exp_of_pair(product, fabs(product) < 750 ? tail : 0);
-    value = (base == 1) & (y == y) ? 1 : value;
-    value = (rint(y) == y) & (rint(0.5 * y) != 0.5 * y) ? copysign(value, x) : value;
-    value = (rint(y) != y) & (x < 0) & (base < (double)INFINITY) ? (double)NAN : value;
-    return (x == 1) | (y == 0) ? 1 : value;
+    value = ((base == 1) & (y == y)) ? 1 : value;
+    value = ((rint(y) == y) & (rint(0.5 * y) != 0.5 * y)) ? copysign(value, x) : value;
+    value = ((rint(y) != y) & (x < 0) & (base < (double)INFINITY)) ? (double)NAN : value;
+    return ((x == 1) | (y == 0)) ? 1 : value;
 }
 
 #endif

@@ -10,12 +10,12 @@ CG_INLINE double cg_hypot(double x, double y) {
     const double scale = large > 0x1p500 ? 0x1p-600 : large < 0x1p-450 ? 0x1p700 : 1;
     const double back = large > 0x1p500 ? 0x1p600 : large < 0x1p-450 ? 0x1p-700 : 1;
     const double a = large * scale, b = small * scale, value = sqrt(fma(a, a, b * b)) * back;
-    return (x == (double)INFINITY) | (y == (double)INFINITY) ? (double)INFINITY : value;
+    return ((x == (double)INFINITY) | (y == (double)INFINITY)) ? (double)INFINITY : value;
 }
 
 CG_INLINE float cg_hypot_f32(float x, float y) {
     const float value = (float)sqrt(fma((double)x, (double)x, (double)y * (double)y));
-    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : value;
+    return ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY : value;
 }
 
 /* atan(t + tail) for t in [0, 1], as atan(c) + atan((t - c) / (1 + c t)), where c is the nearest of 0, 1/2 and 1. */
@@ -47,7 +47,7 @@ CG_INLINE double cg_atan2(double y, double x) {
     const bool steep = fabs(y) > fabs(x), left = copysign(1.0, x) < 0;
     const double small = steep ? fabs(x) : fabs(y), large = steep ? fabs(y) : fabs(x);
     /* The quotient's remainder must not underflow. */
-    const double scale = (small < 0x1p-900) & (large < 0x1p900) ? 0x1p110 : 1;
+    const double scale = ((small < 0x1p-900) & (large < 0x1p900)) ? 0x1p110 : 1;
     const double t = large == 0 ? 0 : small == large ? 1 : small / large;
     const double tail = fma(-t, large * scale, small * scale) / (large * scale);
     const cg_pair a = cg_small_arctangent(t, tail == tail ? tail : 0);
@@ -55,7 +55,7 @@ CG_INLINE double cg_atan2(double y, double x) {
     const double head = fma(sign, a.head, right_angles * CG_HALF_PI_HEAD);
     const double lost = fma(sign, a.head, right_angles * CG_HALF_PI_HEAD - head);
     const double value = copysign(head + (lost + fma(sign, a.tail, right_angles * CG_HALF_PI_TAIL)), y);
-    return (x == x) & (y == y) ? value : (double)NAN;
+    return ((x == x) & (y == y)) ? value : (double)NAN;
 }
 
 #endif

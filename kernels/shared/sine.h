@@ -94,10 +94,10 @@ CG_INLINE cg_angle cg_reduce_large(double x) {
     return cg_right_angles((int)(nearest >> 126), head, tail);
 }
 
-/* For a finite x >= 0. Where pi/2 in three parts is enough, the first subtraction is exact. */
-CG_INLINE cg_angle cg_reduce_angle(double x) {
-    if (x >= 0x1p30)
-        return cg_reduce_large(x);
+/* Below this, pi/2 in three parts is enough, and the first subtraction is exact. */
+#define CG_LARGE_ANGLE 0x1p30
+
+CG_INLINE cg_angle cg_reduce_moderate(double x) {
     const int quadrants = (int)(x * (1 / CG_HALF_PI_HEAD) + 0.5);
     const double k = quadrants, second = k * CG_HALF_PI_TAIL;
     cg_angle a = {quadrants, fma(-k, CG_HALF_PI_HEAD, x), 0};
@@ -106,32 +106,46 @@ CG_INLINE cg_angle cg_reduce_angle(double x) {
     return a;
 }
 
-CG_INLINE double cg_sin(double x) {
-    if (!isfinite(x))
-        return NAN;
-    const double value = cg_sine_of(cg_reduce_angle(fabs(x)));
-    return x > 0 ? value : x < 0 ? -value : x;
+/* Of |x|, or of 0 where that is not finite. A loop that knows of no large angle has no branch, and becomes vector code.
+ */
+CG_INLINE cg_angle cg_reduce_angle(double x, bool may_be_large) {
+    x = cg_f64_of(cg_f64_bits(fabs(x)) & (0 - (uint64_t)(fabs(x) < (double)INFINITY)));
+    return may_be_large && x >= CG_LARGE_ANGLE ? cg_reduce_large(x) : cg_reduce_moderate(x);
 }
 
-CG_INLINE double cg_cos(double x) {
-    if (!isfinite(x))
-        return NAN;
-    cg_angle a = cg_reduce_angle(fabs(x));
+/* These three take x with its reduced angle. */
+CG_INLINE double cg_sin_by(double x, cg_angle a) {
+    const double value = cg_sine_of(a);
+    return fabs(x) < (double)INFINITY ? (x > 0 ? value : x < 0 ? -value : x) : (double)NAN;
+}
+
+CG_INLINE double cg_cos_by(double x, cg_angle a) {
     a.quadrants++;
-    return cg_sine_of(a);
+    const double value = cg_sine_of(a);
+    return fabs(x) < (double)INFINITY ? value : (double)NAN;
 }
 
-CG_INLINE double cg_tan(double x) {
-    if (!isfinite(x))
-        return NAN;
-    const cg_angle a = cg_reduce_angle(fabs(x));
+CG_INLINE double cg_tan_by(double x, cg_angle a) {
     const cg_pair sine = cg_small_sine(a.head, a.tail), cosine = cg_small_cosine(a.head, a.tail);
     cg_pair over = a.quadrants & 1 ? cosine : sine, under = a.quadrants & 1 ? sine : cosine;
     over.tail = cg_two_sum(&over.head, over.tail);
     under.tail = cg_two_sum(&under.head, under.tail);
     const double ratio = over.head / under.head;
-    const double value = ratio + fma(-ratio, under.tail, fma(-ratio, under.head, over.head) + over.tail) / under.head;
-    return x == 0 ? x : (x < 0) == (a.quadrants & 1) ? value : -value;
+    const double size = ratio + fma(-ratio, under.tail, fma(-ratio, under.head, over.head) + over.tail) / under.head;
+    const double value = a.quadrants & 1 ? -size : size;
+    return fabs(x) < (double)INFINITY ? (x > 0 ? value : x < 0 ? -value : x) : (double)NAN;
+}
+
+CG_INLINE double cg_sin(double x) {
+    return cg_sin_by(x, cg_reduce_angle(x, true));
+}
+
+CG_INLINE double cg_cos(double x) {
+    return cg_cos_by(x, cg_reduce_angle(x, true));
+}
+
+CG_INLINE double cg_tan(double x) {
+    return cg_tan_by(x, cg_reduce_angle(x, true));
 }
 
 #endif

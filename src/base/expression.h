@@ -11,15 +11,19 @@
 #define CG_LONG_FOR_FLOATS(X) X(LOG) X(LOG10) X(SIN) X(COS) X(TAN) X(ATAN2)
 #define CG_COMPARISONS(X) X(LESS) X(AT_MOST) X(EQUAL) X(UNEQUAL) /* they give a truth value: an i32 that is 0 or 1 */
 
+/* Whether `op` is in one of those lists. */
+#define CG_OP_BIT(name) | UINT64_C(1) << CG_OP_##name
+#define CG_IS_AMONG(op, list) ((0 list(CG_OP_BIT)) >> (op)&1)
+
 #define CG_ENUMERATE(name) CG_OP_##name,
+#define CG_LISTED(X) CG_FOR_ANY_TYPE(X) CG_FOR_FLOATS(X) CG_COMPARISONS(X) CG_LONG_FOR_ANY_TYPE(X) CG_LONG_FOR_FLOATS(X)
 typedef enum {
-    CG_FOR_ANY_TYPE(CG_ENUMERATE) CG_FOR_FLOATS(CG_ENUMERATE) CG_COMPARISONS(CG_ENUMERATE)
-        CG_OP_WHERE, /* the first operand where the third, a truth value, is 1; else the second */
-    CG_OP_CONVERT,   /* to f64 from any type, and to any type from i32 */
-    CG_OP_STORE,     /* only in a kernel's program */
-    CG_LONG_FOR_ANY_TYPE(CG_ENUMERATE) CG_LONG_FOR_FLOATS(CG_ENUMERATE) CG_OP_INPUT,
+    CG_OP_INPUT,
     CG_OP_NUMBER,
-    CG_OPS
+    CG_OP_WHERE,   /* the first operand where the third, a truth value, is 1; else the second */
+    CG_OP_CONVERT, /* to f64 from any type, and to any type from i32 */
+    CG_OP_STORE,   /* only in a kernel's program */
+    CG_LISTED(CG_ENUMERATE) CG_OPS
 } cg_op;
 #undef CG_ENUMERATE
 

@@ -15,6 +15,13 @@ typedef struct {
     uint8_t marks[CELLS];
 } column;
 
+/* A full check would take longer than all the rest of a command, but for the processor's wider vectors. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define WIDE_LOOPS __attribute__((flatten, target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDE_LOOPS
+#endif
+
 #define EACH for (int i = 0; i < count; i++)
 
 void cg_mark_needed(const cg_expression *e, int root, bool *needed) {
@@ -170,7 +177,7 @@ static void work_out(const cg_serial_formula *f, column *columns, int node, int 
         EACH out->real[i] = (double)x->integer[i];
     } else if (n->op == CG_OP_CONVERT) {
         EACH out->integer[i] = x->integer[i];
-    } else if (n->op >= CG_OP_LESS && n->op <= CG_OP_UNEQUAL) {
+    } else if (CG_IS_AMONG(n->op, CG_COMPARISONS)) {
         compare(n->op, real, x, y, count, out);
     } else if (real) {
         reals(f, n, x->real, y->real, count, out);
@@ -197,7 +204,7 @@ static void give(const column *values, cgdist_dtype type, int count, void *out) 
     }
 }
 
-cg_serial_fault cg_serial_expression(const cg_serial_formula *f, void *out, cg_error *error) {
+WIDE_LOOPS static cg_serial_fault work_out_all(const cg_serial_formula *f, void *out, cg_error *error) {
     const cg_node *nodes = f->expression->node;
     const int64_t cells = cg_box_size(f->box);
     bool needed[CG_MOST_NODES] = {false};
@@ -223,4 +230,8 @@ cg_serial_fault cg_serial_expression(const cg_serial_formula *f, void *out, cg_e
     }
     free(columns);
     return fault;
+}
+
+cg_serial_fault cg_serial_expression(const cg_serial_formula *f, void *out, cg_error *error) {
+    return work_out_all(f, out, error);
 }

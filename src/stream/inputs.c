@@ -17,17 +17,6 @@ bool cg_job_begin_on(cg_job *job, const char *what, const cgdist_array *first, c
     return cg_job_begin(job, what, first->context, options) && cg_job_add_input(job, first, false);
 }
 
-bool cg_job_same_shapes(cg_job *job) {
-    const cgdist_array *first = job->inputs[0];
-    for (int i = 1; i < job->input_count; i++) {
-        const cgdist_array *other = job->inputs[i];
-        if (!cg_array_number(other) && !cg_box_same_shape(&first->whole, &other->whole))
-            return cg_fail(job->error, "%s needs equal shapes, but %s is %s and %s is %s", job->what, first->name,
-                           cg_shape_of(first).text, other->name, cg_shape_of(other).text);
-    }
-    return true;
-}
-
 bool cg_job_settle_order(cg_job *job) {
     const cgdist_array *by_order[2] = {NULL, NULL};
     for (int i = 0; i < job->input_count; i++)

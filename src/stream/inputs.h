@@ -13,9 +13,6 @@ bool cg_job_begin_on(cg_job *job, const char *what, const cgdist_array *first, c
 /* Passes over NULL. */
 bool cg_job_add_input(cg_job *job, const cgdist_array *input, bool may_be_number);
 
-/* Fails unless all inputs that are not numbers have one shape. */
-bool cg_job_same_shapes(cg_job *job);
-
 /* Settles job->column_major, and fails where the inputs disagree and no order is given. */
 bool cg_job_settle_order(cg_job *job);
 

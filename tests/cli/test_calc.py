@@ -253,6 +253,7 @@ def test_arithmetic_takes_a_number_on_either_side():
     assert run("div", -2, "a.h5")["output"] == "a.div.h5"
     assert_same(load("a.div.h5"), -2 / a)
     assert_same(result("calc", "k * a", "k=2.5", "a=a.h5"), 2.5 * a)
+    assert_same(result("calc", "-abs(a)", "a=a.h5"), -abs(a))
     refused("add", 1, 2, says="only numbers")
 
 

@@ -31,6 +31,7 @@ typedef struct {
     /* For the check. */
     int root;
     void *window[CGDIST_MAX_INPUTS];
+    cg_box held[CGDIST_MAX_INPUTS]; /* in those */
 } calculation;
 
 static void launch(void *user, const cg_slot *slot) {
@@ -64,27 +65,30 @@ static void collect(void *user, const cg_slot *slot) {
                node->type == CGDIST_I32 ? "i64" : "f64");
 }
 
+static void read_window(calculation *c, const cg_node *input, const cg_box *window) {
+    const cgdist_array *array = c->operands.array[input->input];
+    const cg_box part = cg_part_of_input(array, window);
+    const cg_box both = cg_box_intersect(&part, &c->held[input->input]);
+    if (!cg_box_same_shape(&part, &c->held[input->input]) || !cg_box_same_shape(&part, &both))
+        cg_array_read_on_root(array, &part, input->type, c->window[input->input]);
+    c->held[input->input] = part;
+}
+
 static void expect(void *user, const cg_box *window, void *expected) {
-    const calculation *c = user;
-    cg_box held[CGDIST_MAX_INPUTS];
-    bool needed[CG_MOST_NODES] = {false}, read[CGDIST_MAX_INPUTS] = {false};
+    calculation *c = user;
+    bool needed[CG_MOST_NODES] = {false};
     cg_mark_needed(&c->expression, c->root, needed);
-    for (const cg_node *n = c->expression.node; n <= &c->expression.node[c->root]; n++)
-        if (n->op == CG_OP_INPUT && needed[n - c->expression.node] && !read[n->input]) {
-            read[n->input] = true;
-            held[n->input] = cg_part_of_input(c->operands.array[n->input], window);
-            cg_array_read_on_root(c->operands.array[n->input], &held[n->input], n->type, c->window[n->input]);
-        }
+    for (int node = 0; node <= c->root; node++)
+        if (needed[node] && c->expression.node[node].op == CG_OP_INPUT)
+            read_window(c, &c->expression.node[node], window);
     if (!expected || !cg_ok(c->job->error))
         return;
-    const cg_serial_formula formula = {&c->expression, c->root, window, held, c->window, cg_function_value};
+    const cg_serial_formula formula = {&c->expression, c->root, window, c->held, c->window, cg_function_value};
     const cg_serial_fault fault = cg_serial_expression(&formula, expected, c->job->error);
     if (fault.cell >= 0)
         cg_check_failed(c->job, "%s",
                         fault.overflow ? "an integer overflowed unnoticed" : "a function is far from the C library's");
 }
-
-#define IS(name) op == CG_OP_##name ||
 
 /* The serial path's work for one cell. It takes each result by itself. */
 static double check_cost(const cg_expression *e) {
@@ -95,7 +99,8 @@ static double check_cost(const cg_expression *e) {
         cost++;
         for (int node = 0; node < e->nodes; node++) {
             const cg_op op = e->node[node].op;
-            const bool slow = CG_LONG_FOR_ANY_TYPE(IS) CG_LONG_FOR_FLOATS(IS) IS(EXP) op == CG_OP_HYPOT;
+            const bool slow = CG_IS_AMONG(op, CG_LONG_FOR_ANY_TYPE) || CG_IS_AMONG(op, CG_LONG_FOR_FLOATS) ||
+                              op == CG_OP_EXP || op == CG_OP_HYPOT;
             cost += !needed[node] || op == CG_OP_CONVERT ? 0 : slow ? 40 : 1;
         }
     }

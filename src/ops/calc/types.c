@@ -108,13 +108,12 @@ static value choose(typer *t, value a, value b, value condition) {
     return truths ? as_truth(chosen) : chosen;
 }
 
-#define IS(name) op == CG_OP_##name ||
-
 static value calculate(typer *t, cg_op op, value a, const value *b) {
     const value second = b ? *b : a;
     const bool counted = second.kind == NUMBER && second.number.is_integer && second.number.integer >= 0;
     const bool rounds = op == CG_OP_FLOOR || op == CG_OP_CEIL || op == CG_OP_ROUND;
-    const bool needs_float = CG_FOR_FLOATS(IS) CG_LONG_FOR_FLOATS(IS)(op == CG_OP_POWER && !counted);
+    const bool needs_float =
+        CG_IS_AMONG(op, CG_FOR_FLOATS) || CG_IS_AMONG(op, CG_LONG_FOR_FLOATS) || (op == CG_OP_POWER && !counted);
     if (a.kind == NUMBER && second.kind == NUMBER)
         return rounds && a.number.is_integer ? a : fold(op, needs_float, a, second);
     cgdist_dtype type = meet(t, a, second);
@@ -153,7 +152,7 @@ static value value_of(typer *t, const cg_term_of_text *term, const cg_referent *
     if (op == CG_OP_INPUT)
         return refer(t, &meanings[term->input]);
     const value a = values[term->operand[0]], *b = term->operand[1] == CG_NO_NODE ? &a : &values[term->operand[1]];
-    if (CG_COMPARISONS(IS) false)
+    if (CG_IS_AMONG(op, CG_COMPARISONS))
         return compare(t, (cg_op)op, a, *b);
     if (op == CG_OP_AND || op == CG_OP_OR) {
         const value x = truth_of(t, a), y = truth_of(t, *b);
