@@ -96,6 +96,30 @@ cgdist_array *cg_array_in_file(const cg_opening *opening, const char *name) {
     return cg_array_of_dataset(c, d);
 }
 
+static bool is_compressed(const cgdist_array *a) {
+    return a && a->source == &file_source && dataset_of(a)->compressed;
+}
+
+void cg_read_abreast(const cg_box_read *reads, int count, cgdist_dtype type) {
+    cg_error errors[CG_MOST_ABREAST];
+    assert(count <= CG_MOST_ABREAST);
+    if (count > 1) {
+#pragma omp parallel for num_threads(count) schedule(dynamic)
+        for (int i = 0; i < count; i++) {
+            errors[i] = (cg_error){0};
+            if (is_compressed(reads[i].array))
+                cg_dataset_read(dataset_of(reads[i].array), &reads[i].box, type, reads[i].out, 1, &errors[i]);
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        const cgdist_array *a = reads[i].array;
+        if (a && (count == 1 || !is_compressed(a)))
+            cg_array_read(a, &reads[i].box, type, reads[i].out);
+        else if (a && !cg_ok(&errors[i]))
+            cg_fail(&a->context->error, "%s", errors[i].text);
+    }
+}
+
 bool cg_array_is_image(const cgdist_array *a) {
     return a->source == &file_source && dataset_of(a)->format == &cg_tiff_format && a->whole.axes == 2;
 }

@@ -27,6 +27,18 @@ typedef struct {
 /* Not collective. The array of FILE or FILE:DATASET, or NULL. */
 cgdist_array *cg_array_in_file(const cg_opening *opening, const char *name);
 
+enum { CG_MOST_ABREAST = 32 };
+
+typedef struct {
+    const cgdist_array *array; /* NULL is passed over */
+    cg_box box;
+    void *out;
+} cg_box_read;
+
+/* cg_array_read for different arrays. Of several, those that are compressed datasets are decoded at the same time, with
+ * a thread each. */
+void cg_read_abreast(const cg_box_read *reads, int count, cgdist_dtype type);
+
 /* Whether the array is a TIFF file of one page. */
 bool cg_array_is_image(const cgdist_array *array);
 

@@ -172,6 +172,16 @@ def test_chunks_that_keep_coming_back_are_spilled_though_their_files_are_closed(
     np.testing.assert_allclose(load("out.h5"), np.median(joined, 0), rtol=1e-14)
 
 
+def test_files_of_one_chunk_are_decoded_side_by_side():
+    a = random((11, 30, 40), "f4")
+    for i in range(11):
+        save(f"a{i}.h5", a[i], chunks=(30, 40), compression=None if i == 5 else "gzip")
+    assert_same(result("mul", "a{run}.h5[:, 1:]", 1), a[:, 1:])
+    with h5py.File("a8.h5") as file, Path("a8.h5").open("r+b") as stored:
+        os.pwrite(stored.fileno(), b"damage", file["a"].id.get_chunk_info(0).byte_offset + 100)
+    refused("mul", "a{run}.h5", 1, says=["a8.h5", "damaged"])
+
+
 def peak_memory(*words):
     """In KiB, with 256 descriptors."""
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))  # noqa: E731
