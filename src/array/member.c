@@ -51,6 +51,13 @@ static bool check_joined_axis(const cgdist_array *model, const cgdist_array *a, 
         return cg_fail(&a->context->error,
                        "cannot join %s and %s along %s: they do not have the same kind of coordinate", model->name,
                        a->name, cg_axis_text(model, model_axis).text);
+    double labels[2]; /* numbers are compared once all the members are known */
+    if (first && first->type.form != CG_NUMBERS && cg_read_points(first, 0, 1, &labels[0], &a->context->error) &&
+        cg_read_points(second, 0, 1, &labels[1], &a->context->error) && labels[0] == labels[1])
+        return cg_fail(&a->context->error,
+                       "cannot join %s and %s: they overlap in %s, which starts with the same label; stack them along "
+                       "a new axis by writing {name} in place of *",
+                       model->name, a->name, first->name);
     return !first || check_calendars(model, a, first, second) ||
            check_units(model, a, first->name, cg_units_of(first), cg_units_of(second));
 }

@@ -66,15 +66,17 @@ static bool north_is_last(const cgdist_array *plane, int axis) {
     return false;
 }
 
-cgdist_array *cg_plane_of(const cgdist_array *a, const cgdist_plot_options *options) {
+cgdist_array *cg_plane_of(const cgdist_array *a, const cgdist_plot_options *options, bool *flipped) {
     cg_view view;
+    *flipped = false;
     cgdist_array *plane = choose_slice(a, options, &view) ? cg_array_view(a, &view, NULL, NULL) : NULL;
     if (!plane || view.axes == 1)
         return plane;
     const int down = points_north(plane, 1) && points_east(plane, 0);
     const int64_t rows = plane->whole.count[down];
     view = (cg_view){2, {rows, plane->whole.count[!down]}};
-    view.uses[down] = north_is_last(plane, down) ? (cg_axis_use){0, rows - 1, -1, rows} : (cg_axis_use){0};
+    *flipped = north_is_last(plane, down);
+    view.uses[down] = *flipped ? (cg_axis_use){0, rows - 1, -1, rows} : (cg_axis_use){0};
     view.uses[!down].to = 1;
     cgdist_array *upright = cg_array_view(plane, &view, NULL, NULL);
     cgdist_free(plane);

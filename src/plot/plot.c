@@ -14,7 +14,7 @@ typedef struct {
     cg_job *job;
     cgdist_plot_options options;
     const cgdist_array *plane;
-    bool line;
+    bool line, flipped;
     cg_frame frame;
     cg_heat_map map; /* a line's is one column, with two values to a bin */
     double *values;
@@ -30,7 +30,7 @@ static bool choose_plane(plotting *p, const cgdist_array *a) {
     const cgdist_plot_options *o = &p->options;
     if (o->has_range && !(isfinite(o->low) && isfinite(o->high) && o->low < o->high))
         cg_fail(p->job->error, "--range needs two finite numbers, the lower one first");
-    p->plane = cg_job_keep(p->job, cg_plane_of(a, o));
+    p->plane = cg_job_keep(p->job, cg_plane_of(a, o, &p->flipped));
     if (!cg_agree(p->job->team) || !p->plane)
         return false;
     p->line = p->plane->whole.axes == 1;
@@ -124,7 +124,8 @@ static cg_picture picture_of(plotting *p, const double range[2]) {
     for (int axis = 0; axis < p->plane->whole.axes; axis++) {
         const int side = axis + p->line;
         cg_ruler *r = &f->ruler[side];
-        cg_rule_axis(p->plane, axis, &(cg_side){p->map.block[axis], f->size[side], side, p->line}, r);
+        cg_rule_axis(p->plane, axis, &(cg_side){p->map.block[axis], f->size[side], side, p->line, p->flipped && !side},
+                     r);
         if (*cg_shown_units(r->units))
             cg_append(r->name.text, sizeof r->name.text, " (%s)", r->units);
     }

@@ -144,8 +144,8 @@ void cg_rule_axis(const cgdist_array *a, int axis, const cg_side *side, cg_ruler
         tick_coordinate(r, v, side, values, count);
         return;
     }
-    r->ticks[r->count++] = (cg_tick){0, {"0"}};
-    r->ticks[r->count].place = 1;
+    r->ticks[r->count++] = (cg_tick){side->flipped, {"0"}};
+    r->ticks[r->count].place = !side->flipped;
     cg_format(r->ticks[r->count++].label.text, sizeof(cg_text), "%lld", (long long)length - 1);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     int pixels;
     bool across;
     bool to_scale; /* by the coordinate, rising, if it is monotonic; else all cells are equally wide */
+    bool flipped;  /* so the indices count down */
 } cg_side;
 
 void cg_rule_axis(const cgdist_array *array, int axis, const cg_side *side, cg_ruler *ruler);

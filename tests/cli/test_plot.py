@@ -97,6 +97,19 @@ def test_a_projected_or_curvilinear_grid_is_turned_and_an_image_is_not():
         assert (inside[0, 0].sum() > inside[-1, 0].sum()) == turned, name
 
 
+def test_the_indices_of_a_flipped_map_count_down():
+    def labels(order):
+        with h5py.File(save("a.h5", np.ones((15, 30)), {"coordinates": "lat"}), "a") as file:
+            file["lat"] = np.tile(np.arange(15.0)[::order, None], 30)
+        drawn("a.h5:a")
+        margin = pixels("out.png")[38:358, :44]
+        return margin[:14].tolist(), margin[-14:].tolist()
+
+    top, bottom = labels(-1)
+    assert top != bottom
+    assert labels(1) == (bottom, top)
+
+
 def test_the_title_has_the_name_and_the_place_of_the_slice():
     a, axes = np.tile(random((5, 30)), (2, 1, 1)), {"time": [0, 31], "lat": LAT, "lon": LON}
     write("a.h5", a, {"long_name": "snow"}, **axes)

@@ -128,11 +128,14 @@ def test_files_that_do_not_belong_together_are_named():
         (*second("short", 1, lat=[0]), "2x7", "2x1"),
         (second("broken")[0], "broken2.h5"),
         (second("lacking")[0], "lacking2.h5", "no such dataset"),
+        (("copy", "labels?.h5"), "labels1.h5", "labels2.h5", "overlap in city"),
         (("copy", "none*.h5:t"), "none*.h5", "matches"),
         (("copy", "grid{1,2}.h5"), "braces hold the name"),
         (("copy", "{a}rid{b}.h5"), "two names"),
         (("copy", "grid{lat}.h5"), "has a dimension lat already"),
     ]
+    for i in (1, 2):
+        write(f"labels{i}.h5", np.ones(2), city=np.array([b"Oslo", b"Lima"]))
     os.truncate("broken2.h5", 900)
     save("lacking2.h5", [1])
     assert_refusals(cases, ranks=2)
