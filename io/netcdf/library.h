@@ -9,13 +9,13 @@
 #include <netcdf.h>
 #include <netcdf_mem.h>
 
-#define CG_NETCDF_FUNCTIONS(DO)                                                                                       \
-    DO(strerror)                                                                                                      \
-    DO(open)                                                                                                          \
-    DO(close) DO(inq) DO(inq_dim) DO(inq_var) DO(inq_varid) DO(inq_attname) DO(inq_att) DO(get_att) DO(get_var)       \
-        DO(create) DO(create_mem) DO(close_memio) DO(inq_grp_ncid) DO(def_grp) DO(def_dim) DO(def_var)                \
-            DO(def_var_chunking) DO(def_var_deflate) DO(def_var_fill) DO(put_att) DO(put_att_text) DO(put_att_string) \
-                DO(put_att_double) DO(put_att_longlong) DO(put_att_ulonglong)
+/* clang-format off */
+#define CG_NETCDF_FUNCTIONS(DO) \
+    DO(strerror) DO(open) DO(close) DO(inq) DO(inq_dim) DO(inq_var) DO(inq_varid) DO(inq_attname) DO(inq_att) \
+    DO(get_att) DO(create) DO(create_mem) DO(close_memio) DO(inq_grp_ncid) DO(def_grp) DO(def_dim) DO(def_var) \
+    DO(def_var_chunking) DO(def_var_deflate) DO(def_var_fill) DO(put_att_text) DO(put_att_string) DO(put_att_double) \
+    DO(put_att_longlong) DO(put_att_ulonglong)
+/* clang-format on */
 
 /* cg_nc.open is nc_open, once cg_netcdf_problem has found none. */
 #define CG_NETCDF_MEMBER(name) __typeof__(nc_##name) *(name);

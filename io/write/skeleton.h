@@ -8,8 +8,8 @@
 #include "io/write/temporary.h"
 
 /* Both give the file, which the scope holds. The first writes all but the datasets' values and late attributes. */
-hid_t cg_create_skeleton(cg_hdf_scope *scope, const cg_temporary *file, const cg_output_dataset *datasets, int count,
-                         cg_error *error);
+hid_t cg_create_skeleton(cg_hdf_scope *scope, const cg_temporary *temporary, const cg_output_dataset *datasets,
+                         int count, cg_error *error);
 hid_t cg_reopen_skeleton(cg_hdf_scope *scope, const char *path);
 
 /* Where values that are not compressed go: the blocks of a lattice, each of which is in C order at its offset. */

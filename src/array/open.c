@@ -15,7 +15,7 @@ enum { MOST_SELECTIONS = 8 };
 /* Where the last selection starts, or NULL. */
 static const char *selection_in(const char *text) {
     const char *bracket = strrchr(text, '[');
-    return bracket && bracket > text && text[strlen(text) - 1] == ']' ? bracket : NULL;
+    return bracket && bracket > text && *(strchr(bracket, '\0') - 1) == ']' ? bracket : NULL;
 }
 
 /* What exists under the name as it stands is what the name means. */
@@ -129,8 +129,9 @@ cgdist_status cgdist_open_with_fill(cgdist_context *c, const char *name, unsigne
         cg_fail(&c->error, "--fill-value takes a number, not '%.60s'", fill_value);
         return cg_array_deliver(c, NULL, array);
     }
-    cgdist_array *a = open_alone(&opening, name ? name : "");
-    if (!a && name && strchr(name, '[') && !strchr(name, ']'))
+    name = name ? name : "";
+    cgdist_array *a = open_alone(&opening, name);
+    if (!a && strchr(name, '[') && !strchr(name, ']'))
         cg_append(c->error.text, sizeof c->error.text, "; quote a selection, so that the shell keeps it whole");
     if (cg_agree(&c->team) && a)
         check_same_everywhere(a, findings.doubts);

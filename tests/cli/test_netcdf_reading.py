@@ -49,6 +49,12 @@ def test_netcdf3_keeps_its_metadata(kind):
     assert after.encoding["unlimited_dims"] == {"time"}
 
 
+def test_a_series_of_all_kinds():
+    need_netcdf()
+    values = np.concatenate([climate(f"{9 - i}.nc", 3 * i, kind) for i, kind in enumerate([*CLASSIC, "NETCDF4"])])
+    assert_all([(("copy", "*.nc[time=2000-02..2000-11]"), values[1:11], None)], ranks=2)
+
+
 @pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
 def test_info_and_the_only_array(kind):
     with new("a.nc", kind, y=2, x=3, letters=4) as file:

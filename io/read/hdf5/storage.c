@@ -238,7 +238,7 @@ static void note_chunks(survey *v, cg_hdf_scope *s, hid_t dataset, hid_t space, 
     const int axes = (int)cg_hdf_check(s, H5Pget_chunk(creation, CGDIST_MAX_AXES, chunk));
     for (int a = 0; a < axes; a++)
         bytes *= (double)chunk[a];
-    if (!v->dataset->compressed && bytes <= CG_GIB / 8 && cg_hdf_check(s, H5Pget_nfilters(creation)) > 0)
+    if (!v->dataset->compressed && bytes <= 128 * CG_MIB && cg_hdf_check(s, H5Pget_nfilters(creation)) > 0)
         adopt_chunk(v->dataset, axes, chunk);
     v->use.caches++;
     v->use.chunk = cg_max(v->use.chunk, (int64_t)fmin(bytes, 0x1p32));

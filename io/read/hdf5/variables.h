@@ -6,7 +6,7 @@
 #include "io/read/hdf5/handles.h"
 
 bool cg_hdf5_variable(const cg_dataset *dataset, const char *path, cg_store *store, cg_stored *found);
-void cg_hdf5_values(const cg_dataset *dataset, const cg_stored *variable, cg_store *store, void *out);
+void cg_hdf5_values(const cg_dataset *dataset, const cg_stored *stored, cg_store *store, void *out);
 cg_attributes cg_hdf5_globals(const cg_dataset *dataset, cg_store *store);
 
 /* For a listing, in which a name that cannot be read is just left out. */
