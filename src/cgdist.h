@@ -373,6 +373,7 @@ typedef struct {
     const cgdist_array *absorb;         /* sigma >= 0: an array or a number; NULL is 0 */
     const cgdist_axis_coef *coef_along; /* axes that have their own k in place of `coef`; later entries win */
     int coef_along_count;
+    const char *flux_out; /* a file for -k grad u at the cells, as /flux0, /flux1... by stored axis; or NULL */
 } cgdist_solver_options;
 CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size);
 
@@ -380,6 +381,22 @@ CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t
  * input is an array. */
 CGDIST_API cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cgdist_solver_options *solver,
                                       const cgdist_options *options, cgdist_array **result);
+
+typedef struct {
+    size_t size;
+    double dt;
+    int64_t steps;
+    const cgdist_array *capacity; /* c > 0: an array or a number; NULL is 1 */
+    int64_t every;        /* above 0, the result has a first axis `time`, with step 0, every such step and the last */
+    cgdist_method method; /* of each step's solve: multigrid, transform or, by default, auto */
+} cgdist_heat_options;
+CGDIST_API void cgdist_heat_options_init(cgdist_heat_options *heat, size_t size);
+
+/* Steps c du/dt = div(k grad u) - sigma u + f from `u`. `problem` is as for cgdist_solve, but rtol and max_iter hold
+ * for each step, and iters must not be set. */
+CGDIST_API cgdist_status cgdist_heat(const cgdist_array *u, const cgdist_heat_options *heat,
+                                     const cgdist_solver_options *problem, const cgdist_options *options,
+                                     cgdist_array **result);
 
 enum { CGDIST_MOST_LABELS = 256 };
 
@@ -408,6 +425,10 @@ CGDIST_API cgdist_status cgdist_conductivity(const cgdist_array *image, const cg
                                              const cgdist_options *options, cgdist_array **result);
 
 /* ---- Reports ---- */
+
+typedef struct {
+    double value, flux; /* into the fixed cells that have this value in `fixed` */
+} cgdist_fixed_flux;
 
 typedef struct {
     int64_t label;
@@ -476,7 +497,13 @@ typedef struct {
         cgdist_axis_conductivity axes[3];
         double tensor[3][3]; /* of a periodic medium; rows and columns go by solver.axis */
     } conductivity;
-    cgdist_value statistic[CGDIST_MOST_STATISTICS]; /* of cgdist_reduce_with, in the order that they were asked for */
+    cgdist_value statistic[CGDIST_MOST_STATISTICS];   /* of cgdist_reduce_with, in the order that they were asked for */
+    int fixed_flux_count;                             /* -1 where there are more values than this holds */
+    cgdist_fixed_flux fixed_flux[CGDIST_MOST_LABELS]; /* in rising order */
+    struct {
+        double time;
+        int64_t steps; /* that are done; solver.resumed_from counts steps too */
+    } heat;
 } cgdist_report;
 
 /* What the last operation did, the same on every rank. The context owns it. Not collective. */

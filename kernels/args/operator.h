@@ -61,6 +61,25 @@ typedef struct {
     cg_rhs source;
 } cg_flux_args;
 
+/* to = unit * the mean of the flows along an axis through a cell's two sides, each for a whole side. */
+typedef struct {
+    cg_cells cells;
+    const void *u;
+    cg_rhs source;
+    int axis;
+    double unit;
+    void *to;
+} cg_cell_flux_args;
+
+/* The flows into the fixed cells whose place is first, first + 1, and so on. */
+enum { CG_ELECTRODES_A_PASS = 8 };
+typedef struct {
+    cg_cells cells;
+    const void *u;
+    const uint8_t *places;
+    int first;
+} cg_electrode_flows_args;
+
 /* to = from - by in the free cells and, with `held_too`, in the fixed cells and the walls. The two may be one field. */
 typedef struct {
     cg_cells cells;

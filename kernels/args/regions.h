@@ -53,8 +53,10 @@ typedef struct {
 typedef enum {
     CG_TERM_ONE,
     CG_TERM_VALUE,
-    CG_TERM_NET,  /* what a cell's source and its Neumann faces bring in */
-    CG_TERM_GROSS /* the sum of their magnitudes */
+    CG_TERM_NET,     /* what a cell's source and its Neumann faces bring in */
+    CG_TERM_GROSS,   /* the sum of their magnitudes */
+    CG_TERM_STORAGE, /* its conductance to the past */
+    CG_TERM_RELEASED /* what flows through that */
 } cg_term_kind;
 
 typedef struct {

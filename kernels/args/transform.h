@@ -76,6 +76,7 @@ typedef struct {
     double link;
     double contact[2], share[2]; /* the first and the last cell's ground through its face, and its part of a cell */
     double absorption;           /* adds to every eigenvalue */
+    double least_pivot;          /* a smaller one counts as no ground at all */
 } cg_chain;
 
 /* What a column carries from one row to the next, and so from rank to rank. Only a ring has those from CG_CHORD on. */

@@ -12,6 +12,7 @@
 #include "kernels/shared/relax.h"
 #include "kernels/shared/residual.h"
 #include "kernels/shared/shift.h"
+#include "kernels/shared/steps.h"
 #include "kernels/shared/transform/modes.h"
 
 #endif

@@ -11,7 +11,7 @@ static const struct {
               {"reduce", cg_bench_reduce}, {"axis", cg_bench_axis},
               {"mean", cg_bench_mean},     {"matmul", cg_bench_matmul},
               {"jacobi", cg_bench_jacobi}, {"gauss-seidel", cg_bench_gauss_seidel},
-              {"solve", cg_bench_solve}};
+              {"solve", cg_bench_solve},   {"heat", cg_bench_heat}};
 
 const char *cgdist_bench_name(int index) {
     return index >= 0 && index < CG_COUNT(groups) ? groups[index].name : NULL;

@@ -5,5 +5,6 @@
 #include "bench/bench.h"
 
 cgdist_status cg_bench_solve(cg_bench *b);
+cgdist_status cg_bench_heat(cg_bench *b);
 
 #endif

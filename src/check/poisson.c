@@ -8,7 +8,9 @@
 void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
     const double squared = p->spacing[0] * p->spacing[0] / p->uniform_k;
     p->constant = p->has_source ? rounded(p, squared * p->constant) : -0.0;
+    const double per_step = p->past ? 1.5 * squared / p->dt : 0;
     p->absorption *= squared;
+    p->storage *= per_step;
     for (int64_t at = 0; at < size_of(p); at++) {
         const place c = place_of(p, at);
         const cgdist_bc *wall = NULL;
@@ -26,6 +28,8 @@ void cg_serial_prepare(cg_serial_poisson *p, bool set_walls) {
             p->f[at] = rounded(p, squared * p->f[at]);
         if (p->sigma)
             p->sigma[at] *= squared;
+        if (p->capacity)
+            p->capacity[at] *= per_step;
     }
 }
 
@@ -49,9 +53,9 @@ static double rise(double own, double next, double jump) {
     return jump == 0 ? difference : (difference + jump) + ((next - (difference + of_own)) + (of_own - own));
 }
 
-/* What a cell's source brings in, what comes through each of its sides, and what its sink adds. */
+/* What a cell's source brings in, what comes through each of its sides, and what its sinks add. */
 typedef struct {
-    double source, inflow[6], absorbed, diagonal;
+    double source, inflow[6], absorbed, stored, diagonal;
 } budget;
 
 /* Gives false for a cell whose stencil leaves the window. */
@@ -95,6 +99,11 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
         b->absorbed = sigma_of(p, c->at) * volume * (p->ambient - u[c->at]);
         b->diagonal += sigma_of(p, c->at) * volume;
     }
+    if (p->past) {
+        const double storage = (p->capacity ? p->capacity[c->at] : p->storage) * volume;
+        b->stored = storage * (p->past[c->at] - u[c->at]);
+        b->diagonal += storage;
+    }
     return true;
 }
 
@@ -108,6 +117,8 @@ static bool balance(const cg_serial_poisson *p, const double *u, const place *c,
             *residual += b.inflow[f];
     if (p->sigma || p->absorption > 0)
         *residual += b.absorbed;
+    if (p->past)
+        *residual += b.stored;
     *diagonal = b.diagonal;
     return true;
 }
@@ -187,7 +198,8 @@ typedef struct {
     long double through[6], fixed, residuals, gross, magnitudes;
 } flow_sums;
 
-static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sums) {
+/* Also gives what leaves the cell through each of its sides. */
+static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sums, double leaves[6]) {
     const bool is_free = p->role[c->at] == CG_SERIAL_FREE, is_fixed = !is_free && p->fixed && p->fixed[c->at] != 0;
     budget b;
     budget_of(p, p->u, c, &b);
@@ -209,19 +221,73 @@ static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sum
         sums->magnitudes += fabs(b.inflow[f]);
     }
     if (!is_fixed) {
-        kept += b.absorbed;
-        sums->magnitudes += fabs(b.absorbed);
-        sums->gross += fabs(b.absorbed);
+        kept = kept + b.absorbed + b.stored;
+        sums->magnitudes += fabs(b.absorbed) + fabs(b.stored);
+        sums->gross += fabs(b.absorbed) + fabs(b.stored);
     }
     for (int f = 0; f < 6; f++) {
         const bool outermost = c->index[f / 2] == f % 2 * (p->n[f / 2] - 1);
-        const double out = is_exit[f] ? b.inflow[f ^ 1] + kept / exits : outermost ? -b.inflow[f] : 0;
+        leaves[f] = is_exit[f] ? b.inflow[f ^ 1] + kept / exits : -b.inflow[f];
+        const double out = outermost ? leaves[f] : 0;
         sums->through[f] += out;
         sums->gross += fabs(out);
     }
     sums->fixed += is_fixed ? kept : 0;
     sums->gross += is_fixed ? fabs(kept) : 0;
     sums->residuals += is_free ? fabs(kept) : 0;
+}
+
+void cg_serial_flux(cg_serial_poisson *p, int axis) {
+    const double unit = p->spacing[axis] / (p->spacing[0] * p->spacing[0] / p->uniform_k);
+    for (int64_t at = 0; at < size_of(p); at++) {
+        const place c = place_of(p, at);
+        double leaves[6] = {0}, area = 1;
+        if (p->role[at] != CG_SERIAL_IDLE)
+            add_flows(p, &c, &(flow_sums){.fixed = 0}, leaves);
+        for (int other = 0; other < 3 && !p->cell_centred; other++)
+            area /= other != axis && (on_face(p, &c, other, 0) || on_face(p, &c, other, 1)) ? 2 : 1;
+        const double *sides = leaves + 2 * (ptrdiff_t)axis;
+        p->spare[at] = rounded(p, unit * ((sides[1] - sides[0]) / (2 * area)) + 0.0);
+    }
+}
+
+static long double flow_unit(const cg_serial_poisson *p) {
+    return (long double)(p->dims == 3 ? p->spacing[1] : 1) * p->spacing[2] / p->spacing[0] * p->uniform_k;
+}
+
+int cg_serial_fixed_flux(const cg_serial_poisson *p, cgdist_fixed_flux list[CGDIST_MOST_LABELS]) {
+    struct {
+        double value;
+        flow_sums sums;
+    } found[CGDIST_MOST_LABELS];
+    int count = 0;
+    for (int64_t at = 0; p->fixed && at < size_of(p); at++) {
+        if (p->fixed[at] == 0)
+            continue;
+        int i = 0;
+        while (i < count && found[i].value < p->fixed[at])
+            i++;
+        if (i == count || found[i].value != p->fixed[at]) {
+            if (count == CGDIST_MOST_LABELS)
+                return -1;
+            memmove(found + i + 1, found + i, (size_t)(count++ - i) * sizeof *found);
+            found[i].value = p->fixed[at];
+            found[i].sums = (flow_sums){.fixed = 0};
+        }
+        const place c = place_of(p, at);
+        double leaves[6];
+        if (p->role[at] != CG_SERIAL_IDLE)
+            add_flows(p, &c, &found[i].sums, leaves);
+    }
+    for (int i = 0; i < count; i++)
+        list[i] = (cgdist_fixed_flux){found[i].value, (double)(flow_unit(p) * found[i].sums.fixed)};
+    return count;
+}
+
+void cg_serial_advance(cg_serial_poisson *p, const double *earlier, int64_t solve) {
+    const double ahead = solve == 0 ? -0.5 : solve == 1 ? 1 : 1.0 / 3;
+    for (int64_t at = 0; at < size_of(p); at++)
+        p->past[at] = p->u[at] + ahead * (p->u[at] - earlier[at]);
 }
 
 /* Sums are taken in three stages, so that their own rounding stays far below that of the terms. */
@@ -239,15 +305,15 @@ cg_serial_flows cg_serial_flows_of(const cg_serial_poisson *p) {
     flow_sums run = {.fixed = 0}, runs = run, all = run;
     for (int64_t at = 0, left = size_of(p) - 1; left >= 0; at++, left--) {
         const place c = place_of(p, at);
+        double leaves[6];
         if (p->role[at] != CG_SERIAL_IDLE)
-            add_flows(p, &c, &run);
+            add_flows(p, &c, &run, leaves);
         if (left % CG_KIB == 0)
             carry_flows(&runs, &run);
         if (left % CG_MIB == 0)
             carry_flows(&all, &runs);
     }
-    const long double unit =
-        (long double)(p->dims == 3 ? p->spacing[1] : 1) * p->spacing[2] / p->spacing[0] * p->uniform_k;
+    const long double unit = flow_unit(p);
     cg_serial_flows flows = {.fixed = (double)(unit * all.fixed),
                              .error =
                                  (double)(unit * (all.residuals + (p->single ? 0x1p-23 : 0x1p-47) * all.magnitudes)),

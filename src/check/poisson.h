@@ -25,6 +25,8 @@ typedef struct {
     bool own_k[3];
     double k_along[3], *along[3];
     double *sigma, absorption, ambient; /* `absorption` stands in for sigma, which draws u to `ambient` */
+    /* In a time step, `past` is set, and the capacity, for which `storage` stands in, draws u to it. */
+    double dt, *capacity, storage, *past;
 } cg_serial_poisson;
 
 enum { CG_SERIAL_FREE, CG_SERIAL_HELD, CG_SERIAL_IDLE };
@@ -41,6 +43,9 @@ void cg_serial_sweep(cg_serial_poisson *p, int colour);
 /* Leaves each cell's residual in `spare`. */
 void cg_serial_residuals(cg_serial_poisson *p);
 
+/* Leaves each cell's -k grad u along an axis in `spare`, but for cells with a neighbour outside the window. */
+void cg_serial_flux(cg_serial_poisson *p, int axis);
+
 /* The rest need the whole grid. */
 
 /* The norm of the scaled residual of a field, and the norm that it is measured against, given the first guess in u. */
@@ -55,5 +60,11 @@ typedef struct {
     bool may_overflow;
 } cg_serial_flows;
 cg_serial_flows cg_serial_flows_of(const cg_serial_poisson *p);
+
+/* The flow into the fixed cells of each value, in rising order. Gives their number, or -1 if there are too many. */
+int cg_serial_fixed_flux(const cg_serial_poisson *p, cgdist_fixed_flux list[CGDIST_MOST_LABELS]);
+
+/* Sets `past` for the solve after that of this number, whose result is u, and which started from `earlier`. */
+void cg_serial_advance(cg_serial_poisson *p, const double *earlier, int64_t solve);
 
 #endif

@@ -15,15 +15,18 @@ const char *const exit_meanings[6] = {"done",
                                       "the serial check failed; no output is put in place"};
 
 const command_entry commands[CMD_COUNT] = {
-    [CMD_JACOBI] =
-        {"jacobi", "U", 1, 1,
-         "Jacobi sweeps for -div(k grad u) = f; U, an array or a number, holds the boundary values and the first guess",
-         "cgdist jacobi plate.h5 --iters 1000 -o warm.h5"},
+    [CMD_JACOBI] = {"jacobi", "U", 1, 1,
+                    "Jacobi sweeps for sigma u - div(k grad u) = f; U, an array or a number, holds the boundary values "
+                    "and the first guess",
+                    "cgdist jacobi plate.h5 --iters 1000 -o warm.h5"},
     [CMD_GAUSS_SEIDEL] = {"gauss-seidel", "U", 1, 1, "the same problem by red-black Gauss-Seidel or SOR",
                           "cgdist gauss-seidel plate.h5 --omega auto --rtol 1e-6"},
     [CMD_SOLVE] = {"solve", "U", 1, 1,
                    "the same problem by multigrid or a direct transform: the fast way to convergence",
                    "cgdist solve plate.h5 --rhs 1 --spacing 0.01 --bc 1=neumann:0"},
+    [CMD_HEAT] = {"heat", "U", 1, 1,
+                  "step c du/dt = div(k grad u) - sigma u + f in time from U, implicitly and to second order",
+                  "cgdist heat plate.h5 --dt 5 --steps 20 --every 10 -o warming.h5"},
     [CMD_CONDUCTIVITY] = {"conductivity", "IMAGE", 1, 1,
                           "the effective conductivity and the tortuosity of a 2D or 3D image of k, or of labels",
                           "cgdist conductivity rock.h5 --phase 0=1,1=0.01 --axis 0"},
@@ -47,13 +50,13 @@ const command_entry commands[CMD_COUNT] = {
     [CMD_INFO] = {"info", "FILE", 1, 1, "list a file's datasets, and whether each can be used", "cgdist info a.h5"},
     [CMD_DEVICES] = {"devices", "", 0, 0, "show each rank's host, GPU, limits and transport", "cgdist devices"},
     [CMD_BENCH] = {"bench", "[OP...]", 0, MOST_OPERANDS,
-                   "time the kernels: add, calc, reduce, axis, mean, matmul, jacobi, gauss-seidel, solve",
+                   "time the kernels: add, calc, reduce, axis, mean, matmul, jacobi, gauss-seidel, solve, heat",
                    "cgdist bench add reduce --scale 0.25"},
 };
 
 #define ONLY(command) (1U << CMD_##command)
 #define SWEEPS (ONLY(JACOBI) | ONLY(GAUSS_SEIDEL))
-#define SOLVERS (SWEEPS | ONLY(SOLVE))
+#define SOLVERS (SWEEPS | ONLY(SOLVE) | ONLY(HEAT))
 #define BINARY (ONLY(CALC) | ONLY(ADD) | ONLY(SUB) | ONLY(MUL) | ONLY(DIV) | ONLY(MATMUL))
 #define ITERATORS (SOLVERS | ONLY(CONDUCTIVITY))
 #define WRITERS (ITERATORS | BINARY | ONLY(REDUCE) | ONLY(GEN))
@@ -75,6 +78,11 @@ const option_entry options[OPT_COUNT] = {
          "the axis of the flow, by number or name; -1 is the last (default: all); repeatable, but -o needs just one"},
     [OPT_PERIODIC] = {"periodic", 0, ONLY(CONDUCTIVITY), NULL,
                       "take the image as one cell of a periodic medium, and give the full tensor"},
+    [OPT_DT] = {"dt", 0, ONLY(HEAT), "X", "the length of a step; any is stable"},
+    [OPT_STEPS] = {"steps", 0, ONLY(HEAT), "N", "the number of steps"},
+    [OPT_CAPACITY] = {"capacity", 0, ONLY(HEAT), "A|NUMBER", "the capacity c > 0 of a unit volume (default 1)"},
+    [OPT_EVERY] = {"every", 0, ONLY(HEAT), "N",
+                   "write step 0, every Nth and the last along a first axis, time (default: the last alone)"},
     [OPT_RHS] = {"rhs", 0, SOLVERS, "A|NUMBER", "the source f (default 0)"},
     [OPT_SPACING] = {"spacing", 0, ITERATORS, "H[,H[,H]]",
                      "the distance between cells: one, or one for each axis (default 1)"},
@@ -89,16 +97,18 @@ const option_entry options[OPT_COUNT] = {
                 "neumann:G, robin:H,V or periodic; repeatable, and later ones win"},
     [OPT_GRID] = {"grid", 0, SOLVERS, "node|cell",
                   "whether the outer layer lies on the boundary (default) or half a cell inside"},
+    [OPT_FLUX_OUT] = {"flux-out", 0, SOLVERS, "FILE", "also write -k grad u at the cells, as /flux0, /flux1..."},
     [OPT_METHOD] =
-        {"method", 0, ONLY(SOLVE), "auto|multigrid|transform",
+        {"method", 0, ONLY(SOLVE) | ONLY(HEAT), "auto|multigrid|transform",
          "multigrid takes any problem; transform is direct, for a constant k and no --fixed (auto: the faster)"},
     [OPT_OMEGA] = {"omega", 0, SWEEPS, "W",
                    "the relaxation factor (default 1): up to 1 for jacobi; under 2, or auto, for gauss-seidel"},
-    [OPT_ITERS] = {"iters", 0, SOLVERS, "N", "do exactly N iterations"},
+    [OPT_ITERS] = {"iters", 0, SWEEPS | ONLY(SOLVE), "N", "do exactly N iterations"},
     [OPT_RTOL] = {"rtol", 0, ITERATORS, "X",
-                  "stop at this relative residual (default 1e-6; for solve and conductivity 1e-8)"},
-    [OPT_MAX_ITER] = {"max-iter", 0, ITERATORS, "N",
-                      "give up after N iterations (default 1000000; for solve and conductivity 1000)"},
+                  "stop at this relative residual (default 1e-6; for solve, heat and conductivity 1e-8)"},
+    [OPT_MAX_ITER] =
+        {"max-iter", 0, ITERATORS, "N",
+         "give up after N iterations (default 1000000; for solve, conductivity and each step of heat 1000)"},
     [OPT_CHECKPOINT] = {"checkpoint", 0, SOLVERS, "FILE",
                         "resume from FILE if it exists; save to it now and then, and on SIGUSR1"},
     [OPT_CHECKPOINT_EVERY] = {"checkpoint-every", 0, SOLVERS, "SECONDS", "the time between checkpoints (default 600)"},

@@ -124,18 +124,29 @@ static void tell_of_no_drive(const cg_system *sys, const int64_t counts[CG_REGIO
                d->options.fixed ? " or fixed cells" : "");
 }
 
+bool cg_survey_regions(const cg_system *sys, const cg_regions *regions, bool exact, cg_region_rules *rules,
+                       int64_t counts[CG_REGION_COUNTS]) {
+    cg_job *job = sys->job;
+    *rules = (cg_region_rules){regions->pieces, take_zeros(job, regions->pieces.count * (int64_t)sizeof *rules->facts),
+                               .exact = exact};
+    for (int axis = 0; axis < 3; axis++)
+        rules->jumps |= (unsigned)(sys->domain.op.jump[axis] != 0) << axis;
+    survey(sys, rules);
+    return cg_raise_over_regions(regions, (uint64_t *)rules->facts, sizeof *rules->facts / sizeof(uint64_t)) &&
+           count_regions(job, rules, counts);
+}
+
+bool cg_all_anchored(const cg_system *sys) {
+    return sys->anchored && !has_zero_k(sys); /* only k = 0 can cut a region off from fixed values */
+}
+
 static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
     cg_job *job = sys->job;
-    cg_region_rules rules = {regions->pieces, take_zeros(job, regions->pieces.count * (int64_t)sizeof *rules.facts),
-                             .exact = exact};
-    for (int axis = 0; axis < 3; axis++)
-        rules.jumps |= (unsigned)(sys->domain.op.jump[axis] != 0) << axis;
-    survey(sys, &rules);
+    cg_region_rules rules;
     int64_t counts[CG_REGION_COUNTS];
-    if (!cg_raise_over_regions(regions, (uint64_t *)rules.facts, sizeof *rules.facts / sizeof(uint64_t)) ||
-        !count_regions(job, &rules, counts))
+    if (!cg_survey_regions(sys, regions, exact, &rules, counts))
         return;
-    if (sys->anchored && !has_zero_k(sys))
+    if (cg_all_anchored(sys))
         counts[CG_LOOSE_REGIONS] = 0; /* the one region of a grid that is all walls has no cells */
     else
         sys->anchored = counts[CG_ANCHORED_REGIONS] > 0;
@@ -151,8 +162,8 @@ static void apply_rules(cg_system *sys, const cg_regions *regions, bool exact) {
 
 bool cg_system_anchor(cg_system *sys) {
     const bool exact = sys->description->options.iters < 0;
-    if (sys->anchored && !has_zero_k(sys) && (!exact || sys->source.constant != 0))
-        return true; /* only k = 0 can cut a region off from fixed values */
+    if (cg_all_anchored(sys) && (!exact || sys->source.constant != 0))
+        return true;
     const cg_mark mark = cg_job_mark(sys->job);
     cg_regions regions;
     if (cg_system_regions(sys, &regions))

@@ -17,6 +17,13 @@ bool cg_system_anchor(cg_system *sys);
 /* Gives u a mean of zero, and rounds it to the result's type, where those are due. Gives whether either was. */
 bool cg_system_settle(cg_system *sys);
 
+/* Not collective. Whether all regions are known to be anchored without finding them. */
+bool cg_all_anchored(const cg_system *sys);
+
+/* Learns what each region touches, in the job's memory, and counts those of each kind. */
+bool cg_survey_regions(const cg_system *sys, const cg_regions *regions, bool exact, cg_region_rules *rules,
+                       int64_t counts[CG_REGION_COUNTS]);
+
 /* Finds the regions of the cells that are still free, with their labels in sys->spare. */
 bool cg_system_regions(const cg_system *sys, cg_regions *regions);
 

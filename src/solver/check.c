@@ -21,6 +21,9 @@ static cg_serial_poisson serial_of(const cg_system *sys) {
                      : 0;
     const cg_number *sigma = cg_array_number(sys->description->options.absorb);
     s.absorption = sigma ? sigma->real : 0;
+    const cg_number *capacity = cg_array_number(sys->description->heat.capacity);
+    s.storage = capacity ? capacity->real : 1;
+    s.dt = sys->description->heat.dt;
     memcpy(s.face, sys->description->face, sizeof s.face);
     for (int a = 0; a < 3; a++) {
         s.n[a] = s.count[a] = op->grid.n[a];
@@ -75,6 +78,8 @@ static bool fetch_problem(const cg_system *sys, cg_serial_poisson *s) {
     for (int a = 0; a < 3; a++)
         s->along[a] = fetch(sys, s, sys->description->along[a], sizeof(double));
     s->sigma = fetch(sys, s, sys->description->absorb, sizeof(double));
+    s->capacity = fetch(sys, s, sys->description->capacity, sizeof(double));
+    s->past = sys->past ? fetch_field(sys, s, sys->past) : NULL;
     s->spare = cg_verify_buffer(sys->job, cg_box_size(&window) * (int64_t)sizeof(double));
     s->role = cg_verify_buffer(sys->job, cg_box_size(&window));
     return cg_agree(sys->job->team) && sys->job->team->rank == 0;
@@ -101,22 +106,50 @@ static void compare(const cg_system *sys, const cg_serial_poisson *s, const cg_b
     }
 }
 
-/* A sample around the seam before `row`, and the window that reaches `reach` cells further. */
-static cg_box place_sample(const cg_system *sys, cg_serial_poisson *s, int64_t row, int reach) {
-    const int64_t wanted[3] = {row == 0 || row == s->n[0] ? 4 : 2, SAMPLE_LINES, SAMPLE_COLUMNS};
-    cg_box sample = {.axes = 3};
+/* Sets the window that reaches `reach` cells beyond a box, and gives the box as it lies in that window. */
+static cg_box surround(const cg_system *sys, cg_serial_poisson *s, cg_box box, int reach) {
     for (int a = 0; a < 3; a++) {
-        const int64_t n = s->n[a], count = sample.count[a] = cg_min(wanted[a], n);
-        const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)n);
-        const int64_t start = cg_clamp(a == 0 ? row - 1 : row == 0 ? 0 : row == s->n[0] ? n : anywhere, 0, n - count);
+        const int64_t n = s->n[a], start = box.start[a], count = box.count[a];
         const bool wraps = sys->domain.op.periodic[a], all = count + 2 * (int64_t)reach >= n;
         s->start[a] = all ? 0 : wraps ? start - reach : cg_max(start - reach, 0);
         s->count[a] = all ? n : (wraps ? start + count + reach : cg_min(start + count + reach, n)) - s->start[a];
         const int64_t back = s->start[a] + s->count[a] > n ? n : 0; /* a window wraps at the low end only */
         s->start[a] -= back;
-        sample.start[a] = start - back;
+        box.start[a] = start - back;
+    }
+    return box;
+}
+
+/* A sample around the seam before `row`. */
+static cg_box sample_at(const int64_t *n, int64_t row) {
+    const int64_t wanted[3] = {row == 0 || row == n[0] ? 4 : 2, SAMPLE_LINES, SAMPLE_COLUMNS};
+    cg_box sample = {.axes = 3};
+    for (int a = 0; a < 3; a++) {
+        const int64_t anywhere = (int64_t)(cg_random_bits((uint64_t)a, (uint64_t)row) % (uint64_t)n[a]);
+        sample.count[a] = cg_min(wanted[a], n[a]);
+        sample.start[a] = cg_clamp(a == 0        ? row - 1
+                                   : row == 0    ? 0
+                                   : row == n[0] ? n[a]
+                                                 : anywhere,
+                                   0, n[a] - sample.count[a]);
     }
     return sample;
+}
+
+/* Makes the window a problem with the field `u`. Gives whether this rank has it. */
+static bool fetch_window(const cg_system *sys, cg_serial_poisson *s, const void *u) {
+    const cg_box window = window_of(s);
+    const cg_memory_array states = cg_field_array(sys, sys->domain.op.state, 1);
+    /* Which regions are anchored takes the whole grid. */
+    const uint8_t *state = fetch(sys, s, sys->idle_cells > 0 && !s->plain ? &states.array : NULL, 1);
+    s->u = fetch_field(sys, s, u);
+    if (!fetch_problem(sys, s))
+        return false;
+    cg_serial_prepare(s, false);
+    cg_serial_shift_faces(s, sys->origin);
+    for (int64_t at = 0; state && at < cg_box_size(&window); at++)
+        s->role[at] = (char)(state[at] == CG_INERT ? CG_SERIAL_IDLE : s->role[at]);
+    return true;
 }
 
 /* Takes `from` through `sweeps` sweeps, or with none finds its residual, and compares that with `to`. */
@@ -130,17 +163,9 @@ static void check_samples(const cg_system *sys, const void *from, const void *to
         last = row;
         const cg_mark mark = cg_job_mark(job);
         cg_serial_poisson s = serial_of(sys);
-        const cg_box sample = place_sample(sys, &s, row, (int)cg_max(sweeps, 1)), window = window_of(&s);
-        const cg_memory_array states = cg_field_array(sys, sys->domain.op.state, 1);
-        const uint8_t *state = fetch(sys, &s, sys->idle_cells > 0 && !s.plain ? &states.array : NULL,
-                                     1); /* which regions are anchored takes the whole grid */
+        const cg_box sample = surround(sys, &s, sample_at(s.n, row), (int)cg_max(sweeps, 1));
         const double *actual = fetch_field(sys, &s, to);
-        s.u = fetch_field(sys, &s, from);
-        if (fetch_problem(sys, &s)) {
-            cg_serial_prepare(&s, false);
-            cg_serial_shift_faces(&s, sys->origin);
-            for (int64_t at = 0; state && at < cg_box_size(&window); at++)
-                s.role[at] = (char)(state[at] == CG_INERT ? CG_SERIAL_IDLE : s.role[at]);
+        if (fetch_window(sys, &s, from)) {
             for (int n = 0; n < sweeps; n++)
                 cg_serial_sweep(&s, colour < 0 ? colour : (colour + n) % 2);
             if (sweeps == 0)
@@ -167,24 +192,16 @@ static void repeat_sweeps(const cg_system *sys, cg_serial_poisson *s, int64_t sw
         }
 }
 
-/* The whole problem, with the first guess in u, and what follows from that alone. It is of use on rank 0 only. */
-typedef struct {
-    cg_serial_poisson s;
-    const double *result;
-    int64_t *queue;
-    bool on_root, anchored;
-    long double reference;
-} replica;
-
-static replica replicate(const cg_system *sys) {
+static cg_replica replicate(const cg_system *sys) {
     cg_job *job = sys->job;
     const cgdist_array *guess = sys->description->first_guess;
     const int64_t cells = cg_box_size(&guess->whole);
-    replica r = {serial_of(sys), .anchored = true};
+    cg_replica r = {serial_of(sys), .anchored = true};
     cg_serial_poisson *s = &r.s;
     r.result = fetch_field(sys, s, sys->u);
     s->u = cg_verify_buffer(job, cells * (int64_t)sizeof(double));
-    r.queue = s->plain && sys->idle_cells == 0 ? NULL : cg_verify_buffer(job, cells * (int64_t)sizeof *r.queue);
+    r.queue = (s->plain && sys->idle_cells == 0) || sys->past ? NULL
+                                                              : cg_verify_buffer(job, cells * (int64_t)sizeof *r.queue);
     if (cg_agree(job->team))
         cg_array_read_on_root(guess, &guess->whole, sys->domain.type, s->u);
     r.on_root = fetch_problem(sys, s);
@@ -207,12 +224,26 @@ static void compare_figure(const cg_system *sys, const char *what, double report
                         cg_real_text(expected).text);
 }
 
-/* The residual and the flows of the field in the replica's u. */
-static void compare_figures(const cg_system *sys, const cg_stopping *stop, const replica *r) {
+/* These are of the field in the replica's u. */
+static void compare_residual(const cg_system *sys, const cg_stopping *stop, const cg_replica *r) {
     const long double norm = cg_serial_norm(&r->s, r->s.u);
     const double residual = norm == 0 ? 0 : (double)(norm / r->reference);
     if (!(fabsl(norm - stop->norm) < 1e-300L * (norm < 1e-290L)))
         compare_figure(sys, "residual", cg_relative(stop, stop->norm), residual, NORM_TOLERANCE * residual);
+}
+
+static void compare_fixed_flux(const cg_system *sys, const cg_replica *r, double slack) {
+    const cgdist_report *report = sys->job->report;
+    cgdist_fixed_flux list[CGDIST_MOST_LABELS];
+    const int count = cg_serial_fixed_flux(&r->s, list);
+    compare_figure(sys, "number of values in --fixed", report->fixed_flux_count, count, 0);
+    for (int i = 0; i < count; i++) {
+        compare_figure(sys, "value of an electrode", report->fixed_flux[i].value, list[i].value, 0);
+        compare_figure(sys, "flow into an electrode", report->fixed_flux[i].flux, list[i].flux, slack);
+    }
+}
+
+static void compare_flows(const cg_system *sys, const cg_stopping *stop, const cg_replica *r) {
     const cg_serial_flows flows = cg_serial_flows_of(&r->s);
     if (flows.may_overflow)
         return;
@@ -221,13 +252,19 @@ static void compare_figures(const cg_system *sys, const cg_stopping *stop, const
     compare_figure(sys, "flow into the fixed cells", stop->flows.fixed, flows.fixed, flows.rounding);
     compare_figure(sys, "gross flow", stop->flows.gross, flows.gross, 4 * flows.rounding);
     compare_figure(sys, "flux_error", stop->flows.error, flows.error, NORM_TOLERANCE * flows.error + flows.underflow);
+    compare_fixed_flux(sys, r, flows.rounding);
+}
+
+static void compare_figures(const cg_system *sys, const cg_stopping *stop, const cg_replica *r) {
+    compare_residual(sys, stop, r);
+    compare_flows(sys, stop, r);
 }
 
 void cg_check_sweeps(const cg_system *sys, const cg_stopping *stop) {
     if (sys->job->report->check != CGDIST_CHECK_FULL)
         return;
     const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
-    replica r = replicate(sys);
+    cg_replica r = replicate(sys);
     repeat_sweeps(sys, &r.s, stop->iteration, r.on_root);
     if (r.on_root && cg_ok(sys->job->error)) {
         const cg_box whole = window_of(&r.s);
@@ -254,12 +291,12 @@ const double *cg_check_iterate(const cg_system *sys) {
 }
 
 /* Only the iterate's free cells are taken on trust, and those are what the figures are about. */
-static void follow_iterate(const cg_system *sys, const cg_stopping *stop, replica *r, const double *iterate,
+static void follow_iterate(const cg_system *sys, const cg_stopping *stop, cg_replica *r, const double *iterate,
                            double origin) {
     cg_serial_poisson *s = &r->s;
     const cg_box whole = window_of(s);
     const int64_t cells = cg_box_size(&whole);
-    replica relative = *r;
+    cg_replica relative = *r;
     relative.s.u = s->spare;
     cg_serial_shift_faces(&relative.s, origin);
     for (int64_t at = 0; at < cells; at++)
@@ -280,8 +317,89 @@ void cg_check_result(const cg_system *sys, const cg_stopping *stop, const double
     if (sys->job->report->check != CGDIST_CHECK_FULL)
         return;
     const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
-    replica r = replicate(sys);
+    cg_replica r = replicate(sys);
     if (r.on_root)
         follow_iterate(sys, stop, &r, iterate, origin);
     cg_job_phase(sys->job, before);
+}
+
+cg_replica cg_check_start_steps(const cg_system *sys, int64_t solves_done) {
+    if (sys->job->report->check != CGDIST_CHECK_FULL)
+        return (cg_replica){.on_root = false};
+    const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
+    cg_replica r = replicate(sys);
+    const cg_box whole = window_of(&r.s);
+    for (int64_t at = 0; r.on_root && at < cg_box_size(&whole); at++) {
+        if (solves_done == 0)
+            r.s.past[at] = r.s.u[at];
+        else if (r.s.role[at] == CG_SERIAL_FREE)
+            r.s.u[at] = r.result[at];
+    }
+    if (r.on_root)
+        compare(sys, &r.s, &whole, r.result, r.s.u, "first value");
+    cg_job_phase(sys->job, before);
+    return r;
+}
+
+void cg_check_step(const cg_system *sys, const cg_stopping *stop, cg_replica *r, int64_t solve) {
+    if (sys->job->report->check != CGDIST_CHECK_FULL)
+        return;
+    const cg_phase before = cg_job_phase(sys->job, CG_CHECK);
+    const cg_mark mark = cg_job_mark(sys->job);
+    cg_serial_poisson *s = &r->s;
+    const cg_box whole = window_of(s);
+    const double *field = fetch_field(sys, s, sys->u);
+    if (r->on_root && cg_ok(sys->job->error)) {
+        for (int64_t at = 0; at < cg_box_size(&whole); at++) {
+            s->spare[at] = s->u[at];
+            s->u[at] = s->role[at] == CG_SERIAL_FREE ? field[at] : s->u[at];
+        }
+        compare(sys, s, &whole, field, s->u, "value");
+        r->reference = stop->reference;
+        compare_residual(sys, stop, r);
+        if (solve < sys->description->heat.steps)
+            cg_serial_advance(s, s->spare, solve);
+    }
+    cg_job_release_to(sys->job, mark);
+    cg_job_phase(sys->job, before);
+}
+
+void cg_check_last_step(const cg_system *sys, const cg_stopping *stop, const cg_replica *r) {
+    if (sys->job->report->check == CGDIST_CHECK_SAMPLE)
+        cg_check_iterate(sys);
+    else if (r->on_root && cg_ok(sys->job->error))
+        compare_flows(sys, stop, r);
+}
+
+typedef struct {
+    const cg_system *sys;
+    int axis;
+} component;
+
+static void expect_flux(void *user, const cg_box *stored, void *expected) {
+    const component *c = user;
+    const cg_description *d = c->sys->description;
+    const cg_mark mark = cg_job_mark(d->job);
+    cg_box box = {3, .count = {1, 1, 1}};
+    for (int a = 0; a < 3; a++)
+        if (d->axis[a] >= 0) {
+            box.start[a] = stored->start[d->axis[a]];
+            box.count[a] = stored->count[d->axis[a]];
+        }
+    cg_serial_poisson s = serial_of(c->sys);
+    box = surround(c->sys, &s, box, 1);
+    const cg_box window = window_of(&s);
+    if (fetch_window(c->sys, &s, c->sys->u)) {
+        cg_serial_flux(&s, c->axis);
+        cg_box_copy(&box, s.u, &box, s.spare, &window, sizeof *s.spare);
+        for (int64_t at = 0; at < cg_box_size(&box); at++)
+            cg_set_real(expected, d->result_type, at, s.u[at]);
+    }
+    cg_job_release_to(d->job, mark);
+}
+
+void cg_check_flux(const cg_system *sys, int axis, const cgdist_array *written, const cg_partition *partition) {
+    cg_verify(sys->job, &(cg_verification){written, partition, cg_window_size(sys->job, 256),
+                                           (int64_t)SAMPLE_LINES * SAMPLE_COLUMNS, .expect = expect_flux,
+                                           .user = &(component){sys, axis}});
 }

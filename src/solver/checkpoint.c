@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { NEWEST_FORMAT = 2, COUNTERS = CG_SAVED_COUNTERS, SCALARS = CG_SAVED_SCALARS };
+enum { NEWEST_FORMAT = 3, COUNTERS = CG_SAVED_COUNTERS, SCALARS = CG_SAVED_SCALARS };
 static const char dataset_name[] = "/state";
 
 static uint64_t hash_reals(uint64_t hash, const double *values, int count) {
@@ -49,17 +49,24 @@ int64_t cg_checkpoint_fingerprint(const cg_system *sys) {
             hash = hash_reals(hash, (const double[]){a, d->k_along[a]}, 2);
     if (op->absorb.constant > 0)
         hash = cg_cell_hash(hash, CG_COUNT(later), op->absorb.constant);
+    if (cg_is_heat(d))
+        hash = hash_reals(hash, (const double[]){d->heat.dt, op->storage.constant, (double)d->heat.every}, 3);
     return (int64_t)hash;
 }
 
-static cg_box in_state(const cg_box *box, int field) {
+static cg_box in_state(const cg_box *box, int64_t field) {
     return (cg_box){
         4, {field, box->start[0], box->start[1], box->start[2]}, {1, box->count[0], box->count[1], box->count[2]}};
 }
 
-static cg_box state_shape(const cg_system *sys, int fields) {
+static cg_box state_shape(const cg_system *sys, int64_t fields) {
     const int64_t *n = sys->domain.op.grid.n;
     return cg_box_of(4, (const int64_t[]){fields, n[0], n[1], n[2]});
+}
+
+/* A tile takes 12 bytes for each cell. The rest of the transfer memory is left for the snapshots. */
+static cg_plan tiles_of(const cg_system *sys) {
+    return cg_system_tiles(sys, 48);
 }
 
 /* Format 1 holds u, r and p of conjugate gradients with another cycle, which can only start afresh from u. */
@@ -91,37 +98,69 @@ static void move_tile(const cg_system *sys, void *field, cgdist_dtype type, cons
         cg_set_real(stored, sys->domain.type, i, cg_get_real(own, type, i));
 }
 
-/* Moves all fields to an output or from a dataset, and gives their checksum, which also covers the progress. */
-static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg_output *output, cg_dataset *dataset,
-                           const int64_t *counters, const double *scalars) {
-    cg_job *job = sys->job;
-    const cgdist_dtype type = sys->domain.type;
-    const cg_plan plan = cg_system_tiles(sys, 24);
-    const cg_mark mark = cg_job_mark(job);
-    void *values = cg_job_pinned(job, plan.tile_size * cg_size_of(type));
-    void *own = cg_job_pinned(job, plan.tile_size * cg_size_of(CGDIST_F32));
-    const int count = state->field_count;
-    const cg_box whole = state_shape(sys, count);
+static int64_t snapshots_of(const cg_saved_state *state, const int64_t *counters) {
+    return state->snapshots.count ? state->snapshots.count(state->snapshots.user, counters[0]) : 0;
+}
+
+/* The fields of a file, on their way to `output` or else from `dataset`. */
+typedef struct {
+    const cg_system *sys;
+    cg_output *output;
+    cg_dataset *dataset;
+    cg_box whole;
+    cg_plan plan;
+    void *values, *own;
+} passage;
+
+/* Gives this rank's part of the field's hash. `field` may be NULL, for one that is only checked. */
+static uint64_t move_field(const passage *p, int64_t place, void *field, cgdist_dtype field_type) {
+    cg_job *job = p->sys->job;
+    const cgdist_dtype type = p->sys->domain.type;
     uint64_t hash = 0;
-    for (int64_t step = 0; step < count * plan.steps && cg_agree(job->team); step++) {
-        const cg_box tile = cg_tile_at(&plan.tiling, step / count), part = in_state(&tile, (int)(step % count));
-        const int field = (int)(step % count);
-        if (!output)
-            cg_dataset_read(dataset, &part, type, values, job->device->threads, job->error);
-        if (field < CG_SAVED_FIELDS && state->fields[field].values)
-            move_tile(sys, *state->fields[field].values, state->fields[field].type, &tile, own, values, output);
-        if (output)
-            cg_output_put(output, 0, &part, values);
+    for (int64_t step = 0; step < p->plan.steps && cg_agree(job->team); step++) {
+        const cg_box tile = cg_tile_at(&p->plan.tiling, step), part = in_state(&tile, place);
+        if (!p->output)
+            cg_dataset_read(p->dataset, &part, type, p->values, job->device->threads, job->error);
+        if (field)
+            move_tile(p->sys, field, field_type, &tile, p->own, p->values, p->output);
+        if (p->output)
+            cg_output_put(p->output, 0, &part, p->values);
         const int64_t lines = cg_ok(job->error) ? tile.count[0] * tile.count[1] : 0;
 #pragma omp parallel for num_threads(job->device->threads) if (cg_box_size(&tile) > 16384) reduction(+ : hash)
         for (int64_t line = 0; line < lines; line++) {
             int64_t index[CGDIST_MAX_AXES];
             cg_box_index(&part, line * tile.count[2], index);
-            for (int64_t k = 0, first = cg_box_offset(&whole, index); k < tile.count[2]; k++)
-                hash += cg_cell_hash(0, first + k, cg_get_real(values, type, line * tile.count[2] + k));
+            for (int64_t k = 0, first = cg_box_offset(&p->whole, index); k < tile.count[2]; k++)
+                hash += cg_cell_hash(0, first + k, cg_get_real(p->values, type, line * tile.count[2] + k));
         }
+        if (p->output)
+            cg_output_wait(p->output);
+    }
+    return hash;
+}
+
+/* Moves all fields to an output or from a dataset, and gives their checksum, which also covers the progress. The
+ * snapshots go first, since u may be bound for the same spare field. */
+static int64_t move_fields(const cg_system *sys, const cg_saved_state *state, cg_output *output, cg_dataset *dataset,
+                           const int64_t *counters, const double *scalars) {
+    cg_job *job = sys->job;
+    const int64_t snapshots = snapshots_of(state, counters);
+    const cg_mark mark = cg_job_mark(job);
+    passage p = {sys, output, dataset, state_shape(sys, state->field_count + snapshots), tiles_of(sys)};
+    p.values = cg_job_pinned(job, p.plan.tile_size * cg_size_of(sys->domain.type));
+    p.own = cg_job_pinned(job, p.plan.tile_size * cg_size_of(CGDIST_F32));
+    uint64_t hash = 0;
+    for (int64_t i = 0; i < snapshots && cg_agree(job->team); i++) {
         if (output)
-            cg_output_wait(output);
+            state->snapshots.fetch(state->snapshots.user, i);
+        hash += move_field(&p, state->field_count + i, sys->spare, sys->domain.type);
+        if (!output)
+            state->snapshots.restore(state->snapshots.user);
+    }
+    for (int i = 0; i < state->field_count; i++) {
+        const bool wanted = i < CG_SAVED_FIELDS && state->fields[i].values;
+        hash +=
+            move_field(&p, i, wanted ? *state->fields[i].values : NULL, wanted ? state->fields[i].type : CGDIST_F64);
     }
     cg_job_release_to(job, mark);
     hash = hash_reals(cg_combine_hash(job->team, hash), scalars, SCALARS);
@@ -143,6 +182,7 @@ static bool holds_something_else(const char *path, int64_t fingerprint) {
 bool cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     cg_job *job = sys->job;
     const cg_phase before = cg_job_phase(job, CG_WRITE);
+    const char *unit = cg_is_heat(sys->description) ? "solve" : "iteration";
     const int64_t format = state->format, fingerprint = cg_checkpoint_fingerprint(sys);
     int64_t counters[COUNTERS];
     double scalars[SCALARS];
@@ -159,9 +199,9 @@ bool cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
                                        {"cgdist_version", .text = CGDIST_VERSION}};
     int64_t checksum = 0;
     const cg_output_dataset dataset = {.name = dataset_name,
-                                       .whole = state_shape(sys, state->field_count),
+                                       .whole = state_shape(sys, state->field_count + snapshots_of(state, counters)),
                                        .type = sys->domain.type,
-                                       .tile_size = cg_system_tiles(sys, 24).tile_size,
+                                       .tile_size = tiles_of(sys).tile_size,
                                        .attributes = attributes,
                                        .attribute_count = CG_COUNT(attributes),
                                        .late_attributes = &(cg_attribute){"checksum", .integers = &checksum},
@@ -180,10 +220,10 @@ bool cg_checkpoint_save(const cg_system *sys, const cg_saved_state *state) {
     const bool saved = whole && cg_agree_with_root(&writers) && cg_output_commit(output);
     cg_output_close(output);
     if (saved)
-        cg_say(job->context, CGDIST_DETAIL, "checkpoint: iteration %lld saved to %s",
+        cg_say(job->context, CGDIST_DETAIL, "checkpoint: %s %lld saved to %s", unit,
                (long long)counters[CG_SAVED_ITERATION], path);
     else if (sound)
-        cg_say(job->context, CGDIST_WARNING, "no checkpoint was saved at iteration %lld, and the run goes on: %s",
+        cg_say(job->context, CGDIST_WARNING, "no checkpoint was saved at %s %lld, and the run goes on: %s", unit,
                (long long)counters[CG_SAVED_ITERATION], failure.text);
     cg_job_phase(job, before);
     return saved;
@@ -197,8 +237,9 @@ static const char *read_header(const cg_system *sys, cg_saved_state *state, cons
         return "is not a cgdist checkpoint";
     if (format > NEWEST_FORMAT)
         return "has a newer format than this cgdist reads";
-    if ((format != 1 && format != NEWEST_FORMAT) || !cg_dataset_numbers(d, "fingerprint", &fingerprint, 1) ||
-        !cg_dataset_numbers(d, "checksum", &sum, 1) || !cg_dataset_numbers(d, "counters", stored_counters, COUNTERS) ||
+    if ((format != 1 && format != 2 && format != NEWEST_FORMAT) ||
+        !cg_dataset_numbers(d, "fingerprint", &fingerprint, 1) || !cg_dataset_numbers(d, "checksum", &sum, 1) ||
+        !cg_dataset_numbers(d, "counters", stored_counters, COUNTERS) ||
         !cg_dataset_numbers(d, "scalars", stored_scalars, SCALARS) ||
         !(fabsl(sum) <= INT64_MAX && fabsl(stored_counters[0]) < 0x1p62 && fabsl(stored_counters[1]) < 0x1p62))
         return "is damaged";
@@ -210,7 +251,7 @@ static const char *read_header(const cg_system *sys, cg_saved_state *state, cons
         counters[i] = (int64_t)stored_counters[i];
     *checksum = (int64_t)sum;
     *state = state_in_format(state, format);
-    const cg_box whole = state_shape(sys, state->field_count);
+    const cg_box whole = state_shape(sys, state->field_count + snapshots_of(state, counters));
     return cg_box_same_shape(&whole, &d->whole) && d->decoding.kind == cg_kind_of(sys->domain.type) ? NULL
                                                                                                     : "is damaged";
 }
@@ -240,6 +281,8 @@ void cg_checkpoint_load(cg_system *sys, const cg_saved_state *places) {
         refuse(sys, problem, opening.text);
     else if (sys->description->options.iters >= 0 && counters[CG_SAVED_ITERATION] > sys->description->options.iters)
         refuse(sys, "is already past the iteration that --iters asks for", "");
+    else if (cg_is_heat(sys->description) && counters[CG_SAVED_ITERATION] > sys->description->heat.steps)
+        refuse(sys, "is already at or past the step that --steps asks for", "");
     if (cg_agree(job->team) && move_fields(sys, state, NULL, d, counters, scalars) != checksum)
         refuse(sys, "is damaged: it fails its checksum", "");
     cg_dataset_close(d, job->error);

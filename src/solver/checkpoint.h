@@ -21,6 +21,14 @@ typedef struct {
     } fields[CG_SAVED_FIELDS]; /* u first */
     int64_t *counters[CG_SAVED_COUNTERS];
     double *scalars[CG_SAVED_SCALARS];
+    /* Snapshots are further fields, of which the first counter tells the number. Each passes through sys->spare, in
+     * order. Without `count` there are none. */
+    struct {
+        int64_t (*count)(void *user, int64_t counter);
+        void (*fetch)(void *user, int64_t index);
+        void (*restore)(void *user);
+        void *user;
+    } snapshots;
 } cg_saved_state;
 
 /* Refuses, before any work, a checkpoint that may not be written. `output` is the result's path, or NULL. */

@@ -5,6 +5,8 @@
 #include "solver/transform/choice.h"
 #include "stream/line_up.h"
 
+#define MOST_STEPS ((int64_t)1 << 53)
+
 void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size) {
     const cgdist_solver_options defaults = {
         .spacings = 1, .spacing = {1}, .omega = 1, .iters = -1, .max_iter = -1, .checkpoint_every = 600};
@@ -59,6 +61,7 @@ static bool describe_inputs(cg_description *d) {
     for (int i = 0; i < o->coef_along_count; i++)
         uses[count++] = &d->axis_coefs[i].k;
     uses[count++] = &o->absorb;
+    uses[count++] = &d->heat.capacity;
     for (int numbers = 0; numbers < 2; numbers++)
         for (int i = 0; i < count; i++)
             if (!!cg_array_number(*uses[i]) == numbers && !add_input(job, *uses[i], *uses[i] != o->fixed))
@@ -175,6 +178,21 @@ static bool describe_absorption(cg_description *d) {
                    cg_real_text(sigma->real).text);
 }
 
+static bool describe_storage(cg_description *d) {
+    if (!cg_is_heat(d))
+        return true;
+    const cg_number *c = cg_array_number(d->heat.capacity);
+    if (c && !(c->real > 0 && isfinite(c->real)))
+        return cg_fail(d->job->error, "--capacity must be positive and finite, not %s", cg_real_text(c->real).text);
+    d->capacity = c ? NULL : d->heat.capacity;
+    d->capacity_scale = 1.5 * d->source_scale / d->heat.dt;
+    const double storage = d->capacity_scale * (c ? c->real : 1);
+    d->op.storage.constant = d->capacity ? 0 : storage;
+    return (storage > 0 && isfinite(storage)) ||
+           cg_fail(d->job->error,
+                   "the capacity times the spacing squared over --dt is beyond the range of f64; choose other units");
+}
+
 static bool names_face(const cg_description *d, const cgdist_bc *bc, int face) {
     return d->axis[face / 2] >= 0 && (bc->axis == CGDIST_ALL_AXES || bc->axis == d->axis[face / 2]) &&
            (bc->sides >> face % 2 & 1);
@@ -222,7 +240,8 @@ static bool describe_faces(cg_description *d) {
     for (int i = 0; i < d->options.bc_count; i++)
         if (!apply_bc(d, &d->options.bcs[i], i + 1))
             return false;
-    bool plain = !op->cell_centred && !d->options.fixed && !d->options.coef && !d->absorb && op->absorb.constant == 0;
+    bool plain = !op->cell_centred && !d->options.fixed && !d->options.coef && !d->absorb && op->absorb.constant == 0 &&
+                 !cg_is_heat(d);
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2;
         const cgdist_bc *bc = &d->face[axis][f % 2];
@@ -301,9 +320,8 @@ static bool describe_values(cg_description *d) {
            cg_fail(job->error, "--rhs times the spacing squared must be finite in %s", cgdist_dtype_name(d->type));
 }
 
-bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
-                 const cgdist_solver_options *given) {
-    *d = (cg_description){job, method, .first_guess = first_guess};
+static bool describe(cg_description *d, const cgdist_solver_options *given) {
+    cg_job *job = d->job;
     const cgdist_solver_options *o = &d->options;
     CGDIST_INIT(cgdist_solver_options, &d->options);
     if (!cg_take_options(&d->options, sizeof d->options, given, job->error))
@@ -313,6 +331,38 @@ bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgd
         return cg_fail(job->error,
                        "cgdist_solve was given an unknown method or grid, or no boundary conditions to count");
     return take_axis_coefs(d) && describe_inputs(d) && describe_medium(d) && describe_grid(d) &&
-           describe_axis_coefs(d) && describe_absorption(d) && describe_faces(d) && describe_method(d) &&
-           describe_iteration(d) && describe_values(d);
+           describe_axis_coefs(d) && describe_absorption(d) && describe_storage(d) && describe_faces(d) &&
+           describe_method(d) && describe_iteration(d) && describe_values(d);
+}
+
+bool cg_describe(cg_description *d, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
+                 const cgdist_solver_options *given) {
+    *d = (cg_description){job, method, .first_guess = first_guess};
+    return describe(d, given);
+}
+
+void cgdist_heat_options_init(cgdist_heat_options *heat, size_t size) {
+    cg_give_defaults(heat, size, &(cgdist_heat_options){.method = CGDIST_AUTO_METHOD}, sizeof *heat);
+}
+
+bool cg_describe_heat(cg_description *d, cg_job *job, const cgdist_array *start, const cgdist_heat_options *heat,
+                      const cgdist_solver_options *given) {
+    *d = (cg_description){job, .first_guess = start};
+    cgdist_heat_options *h = &d->heat;
+    CGDIST_INIT(cgdist_heat_options, h);
+    if (!cg_take_options(h, sizeof *h, heat, job->error))
+        return false;
+    d->method = h->method;
+    if (!(h->dt > 0 && isfinite(h->dt)))
+        return cg_fail(job->error, "--dt must be positive and finite, not %s", cg_real_text(h->dt).text);
+    if (h->steps < 1 || h->steps > MOST_STEPS || !isfinite(h->dt * (double)h->steps))
+        return cg_fail(job->error, "--steps must be from 1 to 2^53, with a finite time in all, not %lld",
+                       (long long)h->steps);
+    if (h->every < 0)
+        return cg_fail(job->error, "--every must be positive");
+    h->every = cg_min(h->every, MOST_STEPS);
+    if (cg_is_sweeps(h->method))
+        return cg_fail(job->error, "heat solves its steps by multigrid or the transform, not by sweeps");
+    return describe(d, given) &&
+           (d->options.iters < 0 || cg_fail(job->error, "heat solves each step to --rtol, so it takes no --iters"));
 }

@@ -22,7 +22,10 @@ typedef struct {
     bool takes_coef[3];
     const cgdist_array *along[3];
     double k_along[3];
-    const cgdist_array *absorb; /* unless it is a number */
+    const cgdist_array *absorb;   /* unless it is a number */
+    cgdist_heat_options heat;     /* a steady problem has no steps */
+    const cgdist_array *capacity; /* unless it is a number */
+    double capacity_scale;        /* source_scale over the length of a step's solve */
     bool flows_must_converge;
     int axis[3]; /* the stored axis of each of the grid's, or -1 */
     double spacing[3];
@@ -40,10 +43,17 @@ static inline bool cg_is_sweeps(cgdist_method method) {
     return method == CGDIST_JACOBI || method == CGDIST_GAUSS_SEIDEL;
 }
 
+static inline bool cg_is_heat(const cg_description *description) {
+    return description->heat.steps > 0;
+}
+
 /* Adds the inputs that it lacks to the job, and notes the grid in its report. `given` is the caller's struct, of any
  * release, or NULL. Afterwards a driver may set op.jump for periodic axes. */
 bool cg_describe(cg_description *description, cg_job *job, cgdist_method method, const cgdist_array *first_guess,
                  const cgdist_solver_options *given);
+
+bool cg_describe_heat(cg_description *description, cg_job *job, const cgdist_array *start,
+                      const cgdist_heat_options *heat, const cgdist_solver_options *given);
 
 /* What takes a flow of the scaled equations to the user's units. */
 double cg_flow_unit(const cg_description *description);

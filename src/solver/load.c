@@ -6,13 +6,13 @@
 
 #include <float.h>
 
-enum { U, SOURCE, FIXED, COEF, ALONG, ABSORB = ALONG + 3, INPUTS }; /* these salt the fingerprint */
+enum { U, SOURCE, FIXED, COEF, ALONG, ABSORB = ALONG + 3, CAPACITY, INPUTS }; /* these salt the fingerprint */
 
 typedef struct {
     const cg_system *sys;
     const cgdist_array *input[INPUTS];
     void *values[INPUTS];
-    void *scaled[INPUTS]; /* f, in the working type, and sigma, as the equations have them */
+    void *scaled[INPUTS]; /* f, in the working type, sigma and c, as the equations have them */
     uint8_t *state;
     const double *k[3]; /* the values along each axis, or NULL */
     cg_box tile;
@@ -94,6 +94,7 @@ static void check_values(const loader *l, int input, int64_t begin, int64_t end,
     const cg_system *sys = l->sys;
     const cgdist_dtype type = type_of(l, input);
     const double least = input >= COEF ? 0 : -DBL_MAX;
+    const double scale = input == CAPACITY ? sys->description->capacity_scale : sys->description->source_scale;
     void *scaled = l->scaled[input];
     const cgdist_dtype scaled_type = input == SOURCE ? sys->domain.type : CGDIST_F64;
     if (!scaled && type == CGDIST_F64 && !sys->description->options.checkpoint &&
@@ -102,8 +103,9 @@ static void check_values(const loader *l, int input, int64_t begin, int64_t end,
     for (int64_t at = begin; at < end; at++) {
         const double value = cg_get_real(l->values[input], type, at);
         if (scaled)
-            cg_set_real(scaled, scaled_type, at, sys->description->source_scale * value);
-        if (!isfinite(scaled ? cg_get_real(scaled, scaled_type, at) : value) || value < least)
+            cg_set_real(scaled, scaled_type, at, scale * value);
+        if (!isfinite(scaled ? cg_get_real(scaled, scaled_type, at) : value) || value < least ||
+            (input == CAPACITY && scale * value == 0))
             note_bad(f, at, input);
         if (sys->description->options.checkpoint)
             f->hash += cg_cell_hash((uint64_t)input, global + at - begin, input == FIXED ? value != 0 : value);
@@ -140,6 +142,8 @@ static void prepare_line(const loader *l, int64_t line, findings *f) {
 }
 
 static const char *rule_broken(int input, double value) {
+    if (input == CAPACITY)
+        return "--capacity must be positive and finite, also times the spacing squared over --dt";
     if (input == ABSORB)
         return "--absorb must be finite and not negative, also times the spacing squared";
     if (input >= COEF)
@@ -185,7 +189,7 @@ typedef struct {
     int64_t size;
 } upload;
 
-enum { UPLOADS = 7 };
+enum { UPLOADS = 8 };
 
 static void list_uploads(const loader *l, upload list[UPLOADS]) {
     const cg_system *sys = l->sys;
@@ -197,11 +201,12 @@ static void list_uploads(const loader *l, upload list[UPLOADS]) {
                                  {op->k[1] == op->k[0] ? NULL : op->k[1], l->k[1], 8},
                                  {op->k[2] == op->k[0] || op->k[2] == op->k[1] ? NULL : op->k[2], l->k[2], 8},
                                  {op->absorb.field, l->scaled[ABSORB], 8},
+                                 {op->storage.field, l->scaled[CAPACITY], 8},
                                  {op->state, l->state, 1}};
     memcpy(list, all, sizeof all);
 }
 
-static void load_tile(const cg_system *sys, loader *l, findings *found) {
+static void load_tile(cg_system *sys, loader *l, findings *found) {
     cg_job *job = sys->job;
     const cg_operator *op = &sys->domain.op;
     const cg_box stored = cg_stored_box(sys->description, &l->tile), frame = cg_grid_frame(&op->grid);
@@ -211,6 +216,8 @@ static void load_tile(const cg_system *sys, loader *l, findings *found) {
     if (!cg_ok(job->error) || cg_box_size(&l->tile) == 0)
         return;
     prepare_tile(l, found);
+    if (l->input[FIXED] && cg_ok(job->error))
+        cg_electrodes_note(&sys->electrodes, &op->grid, &l->tile, l->values[FIXED]);
     upload list[UPLOADS];
     list_uploads(l, list);
     for (const upload *each = list; each < list + UPLOADS; each++)
@@ -272,10 +279,12 @@ bool cg_system_load(cg_system *sys) {
     const cg_description *d = sys->description;
     loader l = {sys,
                 {d->first_guess, d->source, d->options.fixed, d->options.coef, d->along[0], d->along[1], d->along[2],
-                 d->absorb},
+                 d->absorb, d->capacity},
                 .state = NULL};
     cg_job_phase(job, CG_READ); /* the device clears the fields while the host reads the first tile */
     const cg_plan plan = cg_system_tiles(sys, cell_bytes(&l));
+    if (l.input[FIXED])
+        sys->electrodes.places = cg_job_host(job, domain->op.grid.rows * domain->op.grid.plane);
     const cg_mark mark = cg_job_mark(job);
     take_buffers(&l, plan.tile_size);
     findings found = nothing;
@@ -288,6 +297,8 @@ bool cg_system_load(cg_system *sys) {
         return false;
     cg_job_phase(job, CG_COMPUTE);
     take_findings(sys, &found);
+    if (l.input[FIXED])
+        cg_electrodes_settle(&sys->electrodes, domain);
     upload list[UPLOADS];
     list_uploads(&l, list);
     for (const upload *each = list; each < list + UPLOADS; each++)

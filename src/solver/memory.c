@@ -28,8 +28,11 @@ static int64_t room_left(const claims *c, int ranks, int64_t *needed) {
     cg_arena count = {0};
     int64_t host = lay_out(c, ranks, 0, &count);
     const int64_t halos = cg_system_halo_bytes(c->sys);
-    const int64_t later =
-        cg_max(cg_anchoring_bytes(c->sys), c->method->later_bytes ? c->method->later_bytes(c->sys) : 0);
+    const int64_t regions = cg_anchoring_bytes(c->sys),
+                  built = c->method->later_bytes ? c->method->later_bytes(c->sys) : 0;
+    /* heat keeps its regions, with their labels and twice the sums, beside what the method builds. */
+    const int64_t later = cg_is_heat(c->sys->description) ? 3 * regions + built : cg_max(regions, built);
+    host += c->sys->description->options.fixed ? cg_field_bytes(&c->sys->domain.op.grid, 1) : 0; /* the electrodes */
     const int64_t device = count.used + later + cg_staging_cost(context->transport, CG_ON_DEVICE, halos);
     host += cg_staging_cost(context->transport, CG_PINNED, halos);
     *needed = device + (context->one_pool ? host + LEAST_TRANSFER : 0);

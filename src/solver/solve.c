@@ -3,16 +3,11 @@
 
 static const char *const method_names[] = {"jacobi", "gauss-seidel", "solve"};
 
-static void run(const cg_description *d, cg_result *result, int64_t *fingerprint) {
-    const char *output = d->job->options.output;
-    const bool wanted = output || result->caller;
-    cg_result_describe(result, &d->first_guess->whole, false, d->result_type);
-    if ((wanted && !cg_result_allowed(result)) || !cg_checkpoint_allowed(d, output ? result->name.path : NULL))
-        return;
-    if (!cg_result_reserve(result))
-        return;
+static void run(const cg_description *d, cg_result *result, cg_flux_output *flux, int64_t *fingerprint) {
+    const bool wanted = d->job->options.output || result->caller;
     cg_solver solver;
     const bool solved = cg_solver_create(&solver, d) && cg_solver_solve(&solver);
+    solver.flux = flux;
     if (solved)
         *fingerprint = cg_checkpoint_fingerprint(&solver.system);
     if (solved && cg_solver_conclude(&solver) && wanted)
@@ -30,10 +25,8 @@ cgdist_status cgdist_solve(cgdist_method method, const cgdist_array *u, const cg
                                         u->context, options) &&
                            cg_describe(&description, &job, method, u, solver);
     int64_t fingerprint = 0;
-    if (described)
-        run(&description, &result, &fingerprint);
-    const cgdist_status status = cg_result_end(&result);
-    if (described && status == CGDIST_OK && !job.options.dry_run)
-        cg_checkpoint_remove(&description, fingerprint);
-    return status;
+    cg_flux_output flux = {0};
+    if (described && cg_solver_outputs_allowed(&description, &result, &flux, NULL))
+        run(&description, &result, &flux, &fingerprint);
+    return cg_solver_end(described ? &description : NULL, &result, &flux, fingerprint);
 }

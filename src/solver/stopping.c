@@ -3,7 +3,7 @@
 
 static const char *const reasons[] = {NULL, "iters", "rtol", "max-iter", "precision", "precision", "signal"};
 
-bool cg_stopping_start(cg_stopping *stop, cg_system *sys, cg_saved_state state) {
+static void reset(cg_stopping *stop, cg_system *sys, cg_saved_state state) {
     const cgdist_solver_options *o = &sys->description->options;
     state.counters[CG_SAVED_ITERATION] = &stop->iteration;
     state.scalars[CG_SAVED_REFERENCE] = &stop->reference;
@@ -15,10 +15,21 @@ bool cg_stopping_start(cg_stopping *stop, cg_system *sys, cg_saved_state state) 
     for (int i = 0; i < CG_SAVED_SCALARS; i++)
         if (state.scalars[i])
             *state.scalars[i] = 0;
+}
+
+void cg_stopping_start_step(cg_stopping *stop, cg_system *sys, cg_saved_state state, cg_goal goal) {
+    reset(stop, sys, state);
+    stop->reference = goal.reference;
+    stop->flux_floor = goal.flux_floor;
+}
+
+bool cg_stopping_start(cg_stopping *stop, cg_system *sys, cg_saved_state state) {
+    const cgdist_solver_options *o = &sys->description->options;
+    reset(stop, sys, state);
     const double reference = cg_reference_norm(sys);
     if (!cg_is_sweeps(sys->description->method) && o->iters != 0) /* a shift rounds the first guess */
         cg_move_origin(sys, cg_best_origin(sys));
-    cg_checkpoint_load(sys, &state);
+    cg_checkpoint_load(sys, &stop->state);
     stop->reference = reference; /* a checkpoint's may count cells that are no longer free */
     return cg_agree(sys->job->team) && isfinite(stop->reference);
 }
@@ -54,12 +65,15 @@ static bool flows_converged(cg_stopping *stop) {
 }
 
 double cg_allowed_flux_error(const cg_stopping *stop) {
-    return sqrt(stop->sys->description->options.rtol) * stop->flows.gross;
+    const double allowed = sqrt(stop->sys->description->options.rtol) * stop->flows.gross;
+    return stop->flux_floor > allowed ? stop->flux_floor : allowed;
 }
 
 void cg_stopping_decide(cg_stopping *stop) {
     stop->flows_known = false;
-    if (cg_within_tolerance(stop, stop->norm) && flows_converged(stop))
+    /* A time step takes at least one iteration, or changes that are each within the tolerance would never add up. */
+    const bool too_soon = cg_is_heat(stop->sys->description) && stop->iteration == 0 && stop->norm > 0;
+    if (!too_soon && cg_within_tolerance(stop, stop->norm) && flows_converged(stop))
         stop->ending = CG_BY_RTOL;
     else if (stop->iteration >= stop->last)
         stop->ending = stop->counted ? CG_BY_ITERS : CG_BY_MAX_ITER;
@@ -68,6 +82,8 @@ void cg_stopping_decide(cg_stopping *stop) {
 bool cg_stopping_step(cg_stopping *stop, double norm) {
     cg_job *job = stop->sys->job;
     const cgdist_solver_options *o = &stop->sys->description->options;
+    if (cg_is_heat(stop->sys->description))
+        return cg_job_step(job, -1);
     /* Residuals fall about geometrically, so progress towards a tolerance is measured in digits. */
     double fraction = (double)stop->iteration / (double)stop->last;
     if (!stop->counted && o->rtol < 1) {
@@ -130,7 +146,7 @@ static void explain_ending(const cg_stopping *stop) {
                    advice_for(stop, false));
 }
 
-static void report_flows(cg_stopping *stop) {
+void cg_stopping_report_flows(cg_stopping *stop) {
     const cg_description *d = stop->sys->description;
     cgdist_report *r = d->job->report;
     know_flows(stop);
@@ -139,6 +155,7 @@ static void report_flows(cg_stopping *stop) {
                sizeof *r->solver.flux);
     r->solver.flux_fixed = stop->flows.fixed;
     r->flux_error = stop->flows.error;
+    cg_electrodes_report(&stop->sys->electrodes, &stop->sys->domain, stop->sys->u, stop->sys->spare, cg_flow_unit(d));
 }
 
 void cg_stopping_report(cg_stopping *stop) {
@@ -147,7 +164,7 @@ void cg_stopping_report(cg_stopping *stop) {
     if (stop->ending == CG_BY_SIGNAL)
         stop->flows_known = false;
     else
-        report_flows(stop);
+        cg_stopping_report_flows(stop);
     r->solver.iterations = stop->iteration;
     r->solver.residual = cg_relative(stop, stop->norm);
     r->solver.converged = r->solver.residual <= d->options.rtol && flows_converged(stop);

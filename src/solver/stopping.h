@@ -15,11 +15,18 @@ typedef enum {
     CG_BY_SIGNAL
 } cg_ending;
 
+/* What a time step must reach: its residual is measured against `reference`, and its flows need be no better than
+ * `flux_floor`. */
+typedef struct {
+    double reference, flux_floor;
+} cg_goal;
+
 typedef struct {
     cg_system *sys;
     int64_t iteration, last; /* the iterations done, and the most that may be */
     bool counted;            /* --iters: the tolerance does not end it */
     double norm, reference;  /* of the last true residual, and what that is measured against */
+    double flux_floor;
     cg_flows flows;
     bool flows_known; /* those are of u as it was last measured */
     cg_ending ending;
@@ -30,6 +37,9 @@ typedef struct {
 /* Collective. Starts a solve in place: from the checkpoint if there is one, and else from u, with zeros in the numbers
  * that `state` names. Gives whether there is a finite reference, and no failure. */
 bool cg_stopping_start(cg_stopping *stop, cg_system *sys, cg_saved_state state);
+
+/* Not collective. The same for a time step, which starts from u, and leaves progress and checkpoints to its caller. */
+void cg_stopping_start_step(cg_stopping *stop, cg_system *sys, cg_saved_state state, cg_goal goal);
 
 /* Collective. Takes the true residual's norm, and gives whether it is finite. */
 bool cg_stopping_measure(cg_stopping *stop);
@@ -51,5 +61,8 @@ bool cg_stopping_step(cg_stopping *stop, double norm);
 /* Collective. Puts the ending and, unless that is a signal, the flows in the report. An ending that is no success also
  * goes into the job's outcome. */
 void cg_stopping_report(cg_stopping *stop);
+
+/* Collective. The flows alone. This overwrites sys->spare. */
+void cg_stopping_report_flows(cg_stopping *stop);
 
 #endif

@@ -17,6 +17,9 @@ void cg_system_lay_out(cg_system *sys, cg_partition partition, int rank, bool wi
         op->k[a] = d->along[a] ? cg_take_field(arena, &op->grid, sizeof(double)) : d->takes_coef[a] ? coef : NULL;
     op->k[1] = op->grid.dims == 2 ? op->k[2] : op->k[1];
     op->absorb.field = d->absorb ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    op->storage.field = d->capacity ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    op->past = sys->past = cg_is_heat(d) ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
+    sys->earlier = cg_is_heat(d) ? cg_take_field(arena, &op->grid, sizeof(double)) : NULL;
     op->state = general ? cg_take_field(arena, &op->grid, 1) : NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "array/memory.h"
 #include "grid/regions.h"
 #include "solver/description.h"
+#include "solver/fixed_flux.h"
 #include "stream/plan.h"
 
 /* A pass of sweeps or half-sweeps over a field. */
@@ -34,8 +35,9 @@ typedef struct {
     const cg_description *description;
     cg_domain domain;
     cg_staging staging;
-    void *u, *spare;   /* the solution, and a field for anyone's use; a method may swap either for one of its own */
-    cg_pass last_pass; /* that led from `spare` to u, if it has sweeps */
+    void *u, *spare;      /* the solution, and a field for anyone's use; a method may swap either for one of its own */
+    cg_pass last_pass;    /* that led from `spare` to u, if it has sweeps */
+    void *earlier, *past; /* only in heat: u before this step, and the operator's field of that name */
     cg_rhs source;
     double origin;          /* see origin.h */
     int64_t transfer_bytes; /* host memory for moving fields in and out */
@@ -45,6 +47,7 @@ typedef struct {
     cg_fixed_values fixed_values;
     bool anchored; /* some region is */
     bool has_voids;
+    cg_electrodes electrodes;
     int64_t idle_cells; /* in the whole grid: those that the rules for regions took out of the iteration */
 } cg_system;
 

@@ -289,6 +289,13 @@ static void commit(cg_result *r) {
             cg_dataset_restamp(each->written);
 }
 
+void cg_result_abandon(cg_result *r) {
+    cg_output_close(r->output);
+    cgdist_free(r->array);
+    r->output = NULL;
+    r->array = NULL;
+}
+
 cgdist_status cg_result_end(cg_result *r) {
     cg_job *job = r->job;
     cg_job_phase(job, CG_OTHER);

@@ -74,6 +74,9 @@ void cg_result_wait(cg_result *result);
  * there, and has its values on rank 0 only. */
 const cgdist_array *cg_result_finish(cg_result *result);
 
+/* Not collective. Throws away a result of one dataset that was opened, for a job that ends early without a failure. */
+void cg_result_abandon(cg_result *result);
+
 /* In place of cg_job_end. If all went well, commits the file and hands the array to the caller. */
 cgdist_status cg_result_end(cg_result *result);
 

@@ -129,3 +129,18 @@ def random_problem(seed, constant=False):
         p.fixed = rng.integers(1, 4, shape) * (rng.random(shape) < 0.03) if seed % 4 < 3 else None
     p.f = np.where(p.assemble().loose().reshape(shape), 0, field(0.9))
     return p.assemble()
+
+
+def stepped(p, capacity, dt, steps):
+    """The field after each step, from step 0, by the documented scheme."""
+
+    def implicit(past):
+        return p.solution(1.5 * capacity / dt, past)
+
+    y = [p.start]
+    for _ in range(3):
+        y.append(implicit(y[-1]))
+    u = [p.start, (y[1] + y[2]) / 2, y[3]]
+    while len(u) <= steps:
+        u.append(implicit((4 * u[-1] - u[-2]) / 3))
+    return np.array(u[: steps + 1])

@@ -78,7 +78,7 @@ def test_a_checkpoint_that_does_not_fit_is_left_alone():
     changes = [
         (lambda d: d.write_direct(np.ones(1), None, np.s_[0, 3, 0, 3:4]), "checksum"),
         (lambda d: d.attrs.modify("counters", [6, 0]), "checksum"),
-        (lambda d: d.attrs.modify("cgdist_checkpoint_format", 3), "newer format"),
+        (lambda d: d.attrs.modify("cgdist_checkpoint_format", 4), "newer format"),
     ]
     for change, says in changes:
         with h5py.File(shutil.copy("good.h5", "c.h5"), "a") as file:

@@ -224,5 +224,6 @@ def test_bench_checks_and_times_every_kernel(device):
         "jacobi",
         "gauss-seidel",
         "solve",
+        "heat",
     }
     assert all(row["rate"] > 0 for row in rows)

@@ -51,7 +51,7 @@ static double value_of(unsigned traits, cgdist_dtype type, uint64_t bits) {
     static const double special[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0, NAN, 0.0, -0.0};
     const double uniform = (double)(bits >> 11) * 0x1p-53;
     if (traits & FIXED)
-        return uniform < 0.03;
+        return uniform >= 0.03 ? 0 : traits & ELECTRODES ? (double)(bits % 11) - 4 : 1;
     if (traits & COEF)
         return (traits & VOIDS) && uniform < 0.3 ? 0 : 1 + (double)(bits % 4) * 9;
     if (!(traits & WIDE))
@@ -116,6 +116,8 @@ static void digest_report(const cgdist_report *r, outcome *o) {
     for (int face = 0; face < 6; face++)
         digest_real(&o->digest[FLOWS], r->solver.flux[face / 2][face % 2]);
     digest_real(&o->digest[FLOWS], r->solver.flux_fixed);
+    for (int i = 0; r->fixed_flux_count > 1 && i < r->fixed_flux_count; i++)
+        digest_real(&o->digest[FLOWS], r->fixed_flux[i].flux);
     for (int i = 0; i < r->conductivity.label_count; i++)
         digest_real(&o->digest[REPORT], r->conductivity.labels[i].share);
     for (int i = 0; i < r->conductivity.axis_count; i++) {
@@ -126,8 +128,34 @@ static void digest_report(const cgdist_report *r, outcome *o) {
     }
 }
 
-static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const cgdist_options *options,
-                           cgdist_array **result) {
+/* Solves or steps, with the terms that a case adds to a problem. */
+static cgdist_status with_terms(cgdist_context *context, const test_case *c, const cgdist_array *u,
+                                cgdist_solver_options o, const cgdist_options *options, cgdist_array **result) {
+    enum { SIGMA, K, CAPACITY, ZERO, TERMS };
+    cgdist_array *terms[TERMS] = {0};
+    for (int i = 0; i < TERMS; i++)
+        if (i != ZERO && c->traits & COEF)
+            terms[i] = make(context, CGDIST_F64, c->shape, 5 + (uint64_t)i, i == CAPACITY ? COEF : COEF | VOIDS);
+        else
+            assert_int_equal(cgdist_number(context, i == ZERO ? "0" : "0.3", &terms[i]), CGDIST_OK);
+    const cgdist_axis_coef along[] = {{"-1", terms[K]}, {"0", terms[ZERO]}};
+    o.absorb = c->traits & ABSORB ? terms[SIGMA] : NULL;
+    o.coef_along = along + !(c->traits & ALONG);
+    o.coef_along_count = !!(c->traits & ALONG) + !!(c->traits & CUT);
+    const cgdist_heat_options heat = {sizeof heat, 0.7, c->parameter, terms[CAPACITY], 2, (cgdist_method)c->op};
+    if (c->traits & STEPS) {
+        o.iters = o.max_iter = -1;
+        o.rtol = c->traits & RELAXED ? 1e6 : 0;
+    }
+    const cgdist_status status = c->traits & STEPS ? cgdist_heat(u, &heat, &o, options, result)
+                                                   : cgdist_solve((cgdist_method)c->op, u, &o, options, result);
+    for (int i = 0; i < TERMS; i++)
+        cgdist_free(terms[i]);
+    return status;
+}
+
+static cgdist_status solve(cgdist_context *context, const test_case *c, cgdist_array *const in[4],
+                           const cgdist_options *options, cgdist_array **result) {
     const int first = c->shape[0] == 1, last = axes_of(c->shape) - 1;
     const bool separable = c->traits & SEPARABLE, has_mixed = separable || c->traits & MIXED_FACES;
     const cgdist_bc mixed[] = {{CGDIST_ALL_AXES, 3, CGDIST_BC_NEUMANN, c->traits & VOIDS ? 0 : 0.25, 0},
@@ -147,6 +175,8 @@ static cgdist_status solve(const test_case *c, cgdist_array *const in[4], const 
     memcpy(o.spacing, (const double[]){0.3, 0.9, 0.2}, sizeof o.spacing);
     o.omega = !(c->traits & RELAXED) ? 1 : c->op == CGDIST_JACOBI ? 0.8 : 1.7;
     *(c->traits & TO_TOLERANCE ? &o.max_iter : &o.iters) = c->parameter;
+    if (c->traits & (ABSORB | ALONG | CUT | STEPS))
+        return with_terms(context, c, in[0], o, options, result);
     return cgdist_solve((cgdist_method)c->op, in[0], &o, options, result);
 }
 
@@ -217,7 +247,7 @@ static cgdist_status operate(cgdist_context *context, const test_case *c, cgdist
     case AXES: return along_axes(context, c, in, options, result);
     case DIFF: return cgdist_diff(in[0], in[1], 0.1, 0.1, options);
     case CONDUCTIVITY: return conductivity(c, in[3], options, result);
-    default: return solve(c, in, options, result);
+    default: return solve(context, c, in, options, result);
     }
 }
 
@@ -230,7 +260,7 @@ outcome run_case(cgdist_context *context, const test_case *c, const cgdist_optio
         assert_int_equal(cgdist_number(context, "3", &in[1]), CGDIST_OK);
     else
         in[1] = make(context, c->type, c->kind == MATMUL ? right : n, 2, c->traits & WIDE);
-    in[2] = c->traits & FIXED ? make(context, CGDIST_F32, n, 3, FIXED) : NULL;
+    in[2] = c->traits & FIXED ? make(context, CGDIST_F32, n, 3, c->traits & (FIXED | ELECTRODES)) : NULL;
     in[3] = c->traits & COEF ? make(context, CGDIST_F64, n, 4, c->traits & (COEF | VOIDS)) : NULL;
     if (before)
         before();

@@ -24,7 +24,13 @@ enum {
     UNEQUAL = 512,
     RELAXED = 1024, /* omega is not 1; for conductivity, the tolerance is met at once */
     TO_TOLERANCE = 2048,
-    SEPARABLE = 4096 /* mixed faces that the transform takes */
+    SEPARABLE = 4096,   /* mixed faces that the transform takes */
+    ABSORB = 8192,      /* sigma: a field with many zeros if there is COEF, and else a number */
+    ALONG = 16384,      /* the last axis has its own k, likewise */
+    CUT = 32768,        /* k is 0 along the first axis */
+    ELECTRODES = 65536, /* the fixed cells have many values */
+    STEPS = 131072 /* heat, with `parameter` steps and a snapshot of every other; the capacity is a field if there is
+                      COEF */
 };
 
 typedef struct {

@@ -20,6 +20,7 @@ static const test_case cases[] = {
     {SOLVE, CGDIST_MULTIGRID_CG, CGDIST_F64, {8, 4}, NUMBER, 1},
     {SOLVE, CGDIST_TRANSFORM, CGDIST_F64, {5, 4}, NUMBER, 1},
     {CONDUCTIVITY, 0, CGDIST_F64, {6, 4}, COEF | VOIDS | NUMBER | RELAXED, 1},
+    {SOLVE, CGDIST_TRANSFORM, CGDIST_F64, {5, 4}, STEPS | PERIODIC | RELAXED, 1},
 };
 
 static cgdist_context *context;
@@ -76,10 +77,10 @@ TEST(every_failed_call_ends_all_ranks_with_one_message) {
             }
 }
 
-/* To the methods of the last three a spoilt step is only a poor one, which the true residual shows, so they are left
+/* To the methods of the last four a spoilt step is only a poor one, which the true residual shows, so they are left
  * out. */
 TEST(the_full_check_catches_any_corrupted_kernel) {
-    for (const test_case *c = cases; c < cases + CG_COUNT(cases) - 3; c++)
+    for (const test_case *c = cases; c < cases + CG_COUNT(cases) - 4; c++)
         for (int victim = 0; victim < ranks; victim++)
             for (int64_t kernel = count_on(c, CGDIST_CHECK_FULL, victim, cg_strict_kernels); kernel > 0; kernel--)
                 assert_everywhere(attempt(c, CGDIST_CHECK_FULL, victim, 0, kernel) == CGDIST_CHECK_FAILED, case_name(c),

@@ -191,6 +191,34 @@ TEST(conductivity) {
     compare((test_case){CONDUCTIVITY, 1, F64, {41, 37}, COEF | VOIDS | PERIODIC | TO_TOLERANCE, 99});
 }
 
+TEST(absorption_and_a_k_for_each_axis) {
+    static const unsigned traits[] = {
+        ABSORB | ALONG | SOURCE | FIXED | ELECTRODES, COEF | ABSORB | MIXED_FACES | CELLS | UNEQUAL,
+        COEF | VOIDS | ALONG | PERIODIC | FIXED | ELECTRODES, COEF | CUT | ALONG | SEPARABLE};
+    for (int t = 0; t < CG_COUNT(traits); t++)
+        for (int method = CGDIST_JACOBI; method <= CGDIST_MULTIGRID_CG; method++) {
+            const unsigned quiet = traits[t] & CUT ? VOIDS : 0; /* which leaves no source in a region that is cut off */
+            const unsigned stopping = method == CGDIST_MULTIGRID_CG ? TO_TOLERANCE : 0;
+            compare((test_case){SOLVE, method, t % 2 ? F32 : F64, {31, 38}, traits[t] | quiet, 6});
+            compare((test_case){SOLVE, method, F64, {9, 12, 37}, traits[t] | quiet | stopping, stopping ? 99 : 3});
+        }
+    compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {19, 12, 23}, ABSORB | ALONG | SEPARABLE | SOURCE, 1});
+    compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {37, 50}, CUT | SOURCE, 1});
+}
+
+TEST(heat) {
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {31, 38}, STEPS | COEF | VOIDS | PERIODIC | SOURCE, 5});
+    compare((test_case){SOLVE,
+                        CGDIST_MULTIGRID_CG,
+                        F32,
+                        {9, 12, 37},
+                        STEPS | COEF | ABSORB | ALONG | FIXED | ELECTRODES | MIXED_FACES,
+                        3});
+    compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {3, 5}, STEPS | NUMBER, 1});
+    compare((test_case){SOLVE, CGDIST_TRANSFORM, F64, {19, 12, 23}, STEPS | SEPARABLE | CELLS | ABSORB, 4});
+    compare((test_case){SOLVE, CGDIST_AUTO_METHOD, F64, {37, 150}, STEPS | PERIODIC | CUT | SOURCE, 4});
+}
+
 static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
                                                cmocka_unit_test(expressions),
                                                cmocka_unit_test(products),
@@ -201,7 +229,9 @@ static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
                                                cmocka_unit_test(general_problems),
                                                cmocka_unit_test(multigrid),
                                                cmocka_unit_test(conductivity),
-                                               cmocka_unit_test(transform)};
+                                               cmocka_unit_test(transform),
+                                               cmocka_unit_test(absorption_and_a_k_for_each_axis),
+                                               cmocka_unit_test(heat)};
 
 TEST(every_released_digest_has_its_case) {
     only_listing = true;

@@ -23,6 +23,10 @@ CG_INLINE double cg_term_at(const cg_terms *terms, const cg_operator *op, cgdist
     if (terms->kind == CG_TERM_ONE)
         return 1;
     const double value = cg_rhs_at(&terms->field, type, cell->at);
+    if (terms->kind >= CG_TERM_STORAGE) {
+        const cg_balance stored = cg_stored(op, cell, value);
+        return terms->kind == CG_TERM_STORAGE ? stored.diagonal : stored.residual;
+    }
     return terms->kind == CG_TERM_VALUE ? value : cg_inflow_at(op, cell, value, terms->kind == CG_TERM_GROSS);
 }
 

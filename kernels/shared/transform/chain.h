@@ -43,7 +43,7 @@ CG_INLINE void cg_eliminate_row(const cg_chain_down_args *a, bool ring, const cg
     }
     const double link = last ? 0 : chain->link, chord = !ring || last ? 0 : first ? chain->link : carry[CG_CHORD];
     /* With no ground at all, the level is free, and this cell is put at 0. */
-    const double pivot = ground + (link + chord), inverse = pivot > 0 ? 1 / pivot : 0;
+    const double pivot = ground + (link + chord), inverse = pivot > chain->least_pivot ? 1 / pivot : 0;
     const double to_next = link * inverse, to_last = chord * inverse;
     const int64_t at = column->at + row * column->step;
     a->values[at] = inflow * inverse;

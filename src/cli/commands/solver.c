@@ -1,4 +1,4 @@
-/* jacobi, gauss-seidel and solve. */
+/* jacobi, gauss-seidel, solve and heat. */
 #include "cli/session.h"
 
 static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *bcs) {
@@ -11,6 +11,7 @@ static void read_options(arguments *args, cgdist_solver_options *o, cgdist_bc *b
     o->iters = iterations_of(args, OPT_ITERS);
     o->max_iter = iterations_of(args, OPT_MAX_ITER);
     o->rtol = rtol_of(args);
+    o->flux_out = value[OPT_FLUX_OUT];
     o->checkpoint = value[OPT_CHECKPOINT];
     o->checkpoint_every = real_of(args, OPT_CHECKPOINT_EVERY, o->checkpoint_every);
     if (value[OPT_ITERS] && (value[OPT_RTOL] || value[OPT_MAX_ITER]))
@@ -34,8 +35,18 @@ static void open_axis_coefs(session *s, cgdist_solver_options *o, cgdist_axis_co
 
 static cgdist_method method_of(arguments *args) {
     static const cgdist_method choices[] = {CGDIST_AUTO_METHOD, CGDIST_MULTIGRID_CG, CGDIST_TRANSFORM};
-    return args->command == CMD_SOLVE ? choices[choice_of(args, OPT_METHOD, 0)]
-                                      : (cgdist_method)(args->command - CMD_JACOBI);
+    return takes(args->command, OPT_METHOD) ? choices[choice_of(args, OPT_METHOD, 0)]
+                                            : (cgdist_method)(args->command - CMD_JACOBI);
+}
+
+static void read_steps(arguments *args, cgdist_heat_options *heat) {
+    CGDIST_INIT(cgdist_heat_options, heat);
+    heat->method = method_of(args);
+    heat->dt = real_of(args, OPT_DT, 0);
+    heat->steps = integer_of(args, OPT_STEPS, 1, INT64_MAX, 0);
+    heat->every = integer_of(args, OPT_EVERY, 1, INT64_MAX, 0);
+    if (args->command == CMD_HEAT && !(args->value[OPT_DT] && args->value[OPT_STEPS]))
+        cg_fail(&args->error, "heat needs --dt and --steps");
 }
 
 static cg_text face_name(const cgdist_report *r, int face) {
@@ -44,7 +55,22 @@ static cg_text face_name(const cgdist_report *r, int face) {
     return name;
 }
 
-static void report_json(json *j, const cgdist_report *r, bool finished) {
+static void fixed_flux_json(json *j, const cgdist_report *r) {
+    json_open(j, "fixed_flux", '[');
+    for (int i = 0; i < r->fixed_flux_count; i++) {
+        json_open(j, NULL, '{');
+        json_real(j, "value", r->fixed_flux[i].value);
+        json_real(j, "flux", r->fixed_flux[i].flux);
+        json_close(j, '}');
+    }
+    json_close(j, ']');
+}
+
+static void report_json(json *j, const cgdist_report *r, bool heat, bool finished) {
+    if (heat) {
+        json_real(j, "time", r->heat.time);
+        json_integer(j, "steps", r->heat.steps);
+    }
     json_integer(j, "iterations", r->solver.iterations);
     json_real(j, "residual", r->solver.residual);
     json_bool(j, "converged", r->solver.converged);
@@ -52,6 +78,10 @@ static void report_json(json *j, const cgdist_report *r, bool finished) {
     json_integer(j, "resumed_from", r->solver.resumed_from);
     json_real(j, "omega", r->solver.omega);
     json_integer(j, "unanchored_regions", r->solver.unanchored_regions);
+    if (finished && r->fixed_flux_count >= 0)
+        fixed_flux_json(j, r);
+    else
+        json_null(j, "fixed_flux");
     if (!finished) {
         json_null(j, "flux");
         json_null(j, "flux_error");
@@ -67,9 +97,12 @@ static void report_json(json *j, const cgdist_report *r, bool finished) {
 
 static void report_text(const session *s, const cgdist_solver_options *o, const cgdist_report *r, bool finished) {
     char line[512] = "";
+    const bool heat = s->args.command == CMD_HEAT;
+    if (heat)
+        print_line(s->out, "%lld steps to the time %.8g", (long long)r->heat.steps, r->heat.time);
     if (r->solver.resumed_from)
-        cg_format(line, sizeof line, " (resumed from %lld)", (long long)r->solver.resumed_from);
-    if (s->args.command == CMD_SOLVE)
+        cg_format(line, sizeof line, " (resumed from %s%lld)", heat ? "step " : "", (long long)r->solver.resumed_from);
+    if (takes(s->args.command, OPT_METHOD))
         cg_append(line, sizeof line, " by %s", r->method);
     if (r->solver.omega != 1)
         cg_append(line, sizeof line, ", omega %.6g", r->solver.omega);
@@ -89,26 +122,33 @@ static void report_text(const session *s, const cgdist_solver_options *o, const 
     for (int i = 0; i < o->bc_count; i++)
         periodic |= o->bcs[i].kind == CGDIST_BC_PERIODIC;
     print_line(s->out, "flow out: %s", line);
+    for (int i = 0; r->fixed_flux_count > 1 && i < r->fixed_flux_count; i++)
+        print_line(s->out, "into the fixed cells of value %s: %.8g", cg_real_text(r->fixed_flux[i].value).text,
+                   r->fixed_flux[i].flux);
     print_line(s->out, "flux error: at most %.3g%s", r->flux_error,
                periodic ? " (an estimate across periodic faces)" : "");
 }
 
 void run_solver(session *s) {
-    static const char *const keys[] = {"iterations", "residual",           "converged", "stop_reason", "resumed_from",
-                                       "omega",      "unanchored_regions", "flux",      "flux_error"};
+    static const char *const keys[] = {
+        "iterations",         "residual", "converged",  "stop_reason", "resumed_from", "omega",
+        "unanchored_regions", "flux",     "flux_error", "fixed_flux",  "time",         "steps"};
     cgdist_solver_options solver;
     cgdist_bc bcs[MOST_USES];
     cgdist_axis_coef coefs[MOST_USES] = {{0}};
     cg_text coef_axes[MOST_USES];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
-    const cgdist_method method = method_of(&s->args);
+    const bool stepping = s->args.command == CMD_HEAT;
+    cgdist_heat_options heat;
+    read_steps(&s->args, &heat);
     const cgdist_array *u = session_open(s, s->args.operands[0], true);
     solver.rhs = session_open(s, s->args.value[OPT_RHS], true);
     solver.fixed = session_open(s, s->args.value[OPT_FIXED], false);
     solver.coef = session_open(s, s->args.value[OPT_COEF], true);
     open_axis_coefs(s, &solver, coefs, coef_axes);
     solver.absorb = session_open(s, s->args.value[OPT_ABSORB], true);
+    heat.capacity = session_open(s, s->args.value[OPT_CAPACITY], true);
     const cgdist_array *named = NULL;
     for (int i = 0; i < s->array_count && !named; i++)
         named = cgdist_array_file(s->arrays[i]) ? s->arrays[i] : NULL;
@@ -117,15 +157,16 @@ void run_solver(session *s) {
     for (; solver.bc_count < s->args.uses[OPT_BC]; solver.bc_count++)
         session_read_bc(s, s->args.every[OPT_BC][solver.bc_count], &bcs[solver.bc_count]);
     s->check_remark = " (it tests the arithmetic, not convergence)";
-    if (!cg_ok(&s->args.error) || !start_report(s, cgdist_solve(method, u, &solver, &s->options, NULL)))
+    if (!cg_ok(&s->args.error) || !start_report(s, stepping ? cgdist_heat(u, &heat, &solver, &s->options, NULL)
+                                                            : cgdist_solve(heat.method, u, &solver, &s->options, NULL)))
         return;
     const bool finished = s->args.error.status != CGDIST_CHECKPOINTED;
     if (s->json)
         json_text(&s->j, "method", cgdist_last_report(s->context)->method);
     if (!has_answer(s))
-        json_nulls(s, keys, CG_COUNT(keys));
+        json_nulls(s, keys, CG_COUNT(keys) - (stepping ? 0 : 2));
     else if (s->json)
-        report_json(&s->j, cgdist_last_report(s->context), finished);
+        report_json(&s->j, cgdist_last_report(s->context), stepping, finished);
     else if (!s->quiet)
         report_text(s, &solver, cgdist_last_report(s->context), finished);
     finish_report(s);

@@ -45,6 +45,13 @@ cg_chain cg_chain_of(const cg_operator *op) {
         chain.contact[side] = wall[side] ? chain.link : cg_contact_of(op, &whole, 0, side).conductance;
         chain.share[side] = nodes && !wall[side] ? 0.5 : 1;
     }
+    /* Dividing by so little storage would only magnify rounding. heat sets the mean by itself. */
+    if (op->storage.constant > 0 && op->absorb.constant == 0) {
+        double weakest = INFINITY;
+        for (int axis = 0; axis < 3; axis++)
+            weakest = cg_has_axis(&op->grid, axis) && op->weight[axis] > 0 ? fmin(weakest, op->weight[axis]) : weakest;
+        chain.least_pivot = 0x1p-40 * weakest;
+    }
     if (chain.first == chain.last) /* one unknown is both ends */
         chain.share[0] *= chain.share[1];
     return chain;

@@ -37,20 +37,22 @@ bool cg_choose_method(cg_description *d) {
     const char *varying = options->coef                               ? "--coef"
                           : d->along[0] || d->along[1] || d->along[2] ? "--coef-along"
                           : d->absorb                                 ? "--absorb"
+                          : d->capacity                               ? "--capacity"
                                                                       : NULL;
     const int face = face_without_modes(op);
     if (*method == CGDIST_AUTO_METHOD) {
         const bool applies = !varying && !options->fixed && face < 0;
-        const bool iterative = options->iters >= 0 || options->max_iter >= 0 || options->checkpoint;
+        const bool iterative = options->iters >= 0 || options->max_iter >= 0 || (options->checkpoint && !cg_is_heat(d));
         *method = applies && !iterative && pays(op) ? CGDIST_TRANSFORM : CGDIST_MULTIGRID_CG;
     }
     if (*method != CGDIST_TRANSFORM)
         return true;
     if (varying)
-        return cg_fail(error,
-                       "--method transform needs a constant k and sigma, but %s is an array; give a number, or use "
-                       "--method multigrid",
-                       varying);
+        return cg_fail(
+            error,
+            "--method transform needs a constant k, sigma and capacity, but %s is an array; give a number, or use "
+            "--method multigrid",
+            varying);
     if (options->fixed)
         return cg_fail(error, "--method transform cannot hold the cells of --fixed; use --method multigrid");
     return face < 0 ||
