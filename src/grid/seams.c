@@ -213,7 +213,7 @@ static bool combine(const cg_seams *s, cg_combine how, uint64_t *words, int widt
             for (int w = 0; w < width; w++)
                 to[w] = how == CG_SUM ? to[w] + from[w] : to[w] > from[w] ? to[w] : from[w];
             for (int axis = 0; winds && axis < 3; axis++)
-                to[axis] |= m->winds[m->set_of[set]] >> axis & 1U;
+                to[axis] |= (uint64_t)m->winds[m->set_of[set]] >> axis & 1U;
         }
     }
     for (int send = 1; send >= 0; send--)
