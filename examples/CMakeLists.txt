@@ -12,3 +12,5 @@ endif()
 
 add_executable(heat heat.c)
 target_link_libraries(heat PRIVATE cgdist::cgdist)
+add_executable(borrow borrow.c)
+target_link_libraries(borrow PRIVATE cgdist::cgdist)

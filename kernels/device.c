@@ -27,6 +27,12 @@ void cg_run_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, co
         device->backend->items(device, stream, kernel, items);
 }
 
+void cg_unbind(cg_device *device) {
+    if (device->bound)
+        device->backend->unbind(device);
+    device->bound = false;
+}
+
 void cg_record(cg_device *device, cg_stream stream, int event) {
     if (cg_ok(device->error))
         device->backend->record(device, stream, event);

@@ -50,6 +50,12 @@ typedef struct {
     double (*elapsed)(cg_device *device, int from, int to);
     /* Lets nothing queued touch memory afterwards; works after a failure too. */
     void (*drain)(cg_device *device);
+    /* The next three may be NULL. Lets all work on the device end, the caller's own too. */
+    void (*settle)(cg_device *device);
+    /* Has the main stream wait for one of the caller's, or that wait for the main one. */
+    void (*order)(cg_device *device, void *stream, bool caller_first);
+    /* Gives the thread back the device that it had. Any later call binds ours again. */
+    void (*unbind)(cg_device *device);
     /* How many sweeps one call of `sweep` should fuse for such a problem. */
     int (*sweep_depth)(cg_device *device, const cg_sweep_args *args);
     /* Ends the current profiler range and, unless `name` is NULL, starts another. May be NULL. */
@@ -74,6 +80,9 @@ struct cg_device {
     void *state;
     int index, threads;
     bool verbose;
+    bool bound;          /* it is the calling thread's current device */
+    void *callers_state; /* what was current before */
+    void *main_stream;   /* as the caller knows it, or NULL */
     /* The description. */
     char name[128], bus_id[32];
     int64_t total_memory, free_memory, max_shared_memory;
@@ -118,6 +127,7 @@ void cg_run_items(cg_device *device, cg_stream stream, cg_item_kernel kernel, co
 CG_ITEM_KERNELS(CG_WRAPPER)
 #undef CG_WRAPPER
 
+void cg_unbind(cg_device *device);
 void cg_record(cg_device *device, cg_stream stream, int event);
 void cg_wait(cg_device *device, cg_stream stream, int event);
 void cg_sync(cg_device *device, int event);

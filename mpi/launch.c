@@ -1,4 +1,5 @@
 /* Starting and stopping MPI, and what the launcher and the library say of themselves. */
+#include "base/environment.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "mpi/team.h"
@@ -16,6 +17,8 @@
 static const char *const task_counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
 
+static bool started_here, forgot_tasks;
+
 /* `srun --pty bash` gives its terminal to task 0, and the other tasks' shells end at once. So what is started from that
  * shell is alone, whatever the step's variables say. */
 static bool under_slurm_shell(void) {
@@ -31,6 +34,7 @@ static bool forget_ended_tasks(void) {
     if (!under_slurm_shell() || getenv("OMPI_COMM_WORLD_SIZE") || getenv("MPI_LOCALNRANKS") || getpgrp() == getsid(0))
         return true;
     const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    forgot_tasks = terminal >= 0;
     for (int i = 0; terminal >= 0 && i < CG_COUNT(names); i++)
         (void)unsetenv(names[i]); /* fails only for a name that is not valid */
     return terminal < 0 || close(terminal) == 0;
@@ -65,17 +69,25 @@ static bool prepare_lone_start(void) {
 }
 
 int cg_mpi_start(void) {
-    if (!forget_ended_tasks() || !prepare_lone_start())
+    int running = 0, ended = 0, level = 0, rank = -1, ranks = 1;
+    if (MPI_Initialized(&running) != MPI_SUCCESS || MPI_Finalized(&ended) != MPI_SUCCESS || ended)
         return -1;
-    int level = 0, rank = -1;
-    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level) != MPI_SUCCESS ||
-        MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS)
-        return -1;
-    return rank;
+    if (!running) {
+        /* What we set for a lone start, and what MPI then sets itself, would mislead an mpirun that is our child. */
+        char **before = cg_save_environment();
+        started_here = before && forget_ended_tasks() && prepare_lone_start() &&
+                       MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level) == MPI_SUCCESS;
+        started_here = started_here && MPI_Comm_size(MPI_COMM_WORLD, &ranks) == MPI_SUCCESS;
+        const bool restored = ranks > 1 || cg_restore_environment(before);
+        free((void *)before);
+        if (!started_here || !restored)
+            return -1;
+    }
+    return MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS ? rank : -1;
 }
 
 bool cg_mpi_stop(void) {
-    return MPI_Finalize() == MPI_SUCCESS;
+    return !started_here || !cg_mpi_running() || MPI_Finalize() == MPI_SUCCESS;
 }
 
 bool cg_mpi_supports_cuda(void) {
@@ -90,7 +102,7 @@ bool cg_mpi_supports_cuda(void) {
 }
 
 bool cg_launcher_matches(cg_team *team) {
-    for (int i = 0; team->size == 1 && i < CG_COUNT(task_counts); i++) {
+    for (int i = 0; team->size == 1 && !forgot_tasks && i < CG_COUNT(task_counts); i++) {
         const char *text = getenv(task_counts[i]);
         int64_t tasks = 0;
         if (!text || !cg_parse_integer(text, &tasks))

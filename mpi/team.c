@@ -35,10 +35,15 @@ static bool find_node(cg_team *team) {
            check(team, MPI_Comm_free(&node), "finding the node");
 }
 
+bool cg_mpi_running(void) {
+    int started = 0, ended = 0;
+    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS && started && !ended;
+}
+
 bool cg_team_open(cg_team *team, const void *comm, cg_error *error) {
     *team = (cg_team){.size = 1, .node_size = 1, .error = error};
-    int started = 0, level = 0;
-    if (!check(team, MPI_Initialized(&started), "starting") || !started)
+    int level = 0;
+    if (!cg_mpi_running())
         return cg_fail(error, "MPI has not been started; call MPI_Init or cgdist_start first");
     MPI_Comm given = comm ? *(const MPI_Comm *)comm : MPI_COMM_WORLD, own;
     if (given == MPI_COMM_NULL)
@@ -65,7 +70,8 @@ bool cg_team_open(cg_team *team, const void *comm, cg_error *error) {
 void cg_team_close(cg_team *team) {
     if (!team->comm)
         return;
-    check(team, MPI_Comm_free(&team->comm->all), "closing");
+    if (cg_mpi_running())
+        check(team, MPI_Comm_free(&team->comm->all), "closing");
     free(team->comm->requests);
     free(team->comm->counts);
     free(team->comm->starts);

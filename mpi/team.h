@@ -60,6 +60,7 @@ void cg_transfer(cg_team *team, const cg_message *messages, int count);
 
 /* Not collective: the process's own start and end, and what the library and the launcher say of themselves. */
 int cg_mpi_start(void);
+bool cg_mpi_running(void);
 bool cg_mpi_stop(void);
 bool cg_mpi_supports_cuda(void);
 bool cg_launcher_matches(cg_team *team);

@@ -2,8 +2,8 @@
  * MPI ranks, on GPUs or CPUs, with the same bits on any number of either.
  *
  * Conventions
- * - A call marked "collective" is made by every rank of the context, with equal arguments, from the thread that
- *   started MPI. It returns the same status on every rank, and cgdist_error() then gives the same text.
+ * - A call marked "collective" is made by every rank of the context, with equal arguments, from a thread that may
+ *   call MPI. It returns the same status on every rank, and cgdist_error() then gives the same text.
  * - The library never prints and never exits. Messages, progress and interruption are callbacks.
  * - An options struct starts with its own size: fill it with CGDIST_INIT(), then set what you need. NULL stands for
  *   the defaults. Structs and enums only ever grow at the end.
@@ -64,6 +64,9 @@ typedef struct {
     void (*message)(void *user, cgdist_level level, const char *text); /* on rank 0 */
     void (*progress)(void *user, const char *what, double fraction);   /* on rank 0 */
     cgdist_request (*poll)(void *user); /* on every rank, between steps; one rank's request is enough */
+    int gpu;                            /* this rank's, by its index among those that it sees; -1 deals them out */
+    bool keep_memory;                   /* hold on to some freed buffers for later calls, until cgdist_trim() */
+    bool name_flags;                    /* messages say --max-iter, as the program's do, and not `max_iter` */
 } cgdist_config;
 CGDIST_API void cgdist_config_init(cgdist_config *config, size_t size);
 
@@ -80,6 +83,10 @@ CGDIST_API int cgdist_start(void);
 CGDIST_API cgdist_status cgdist_create_world(const cgdist_config *config, cgdist_context **context);
 CGDIST_API cgdist_status cgdist_stop(void);
 
+/* In place of cgdist_start, for a library inside someone else's program: it starts MPI unless that runs already, and
+ * leaves HDF5 alone. cgdist_stop stops only an MPI that one of the two has started. */
+CGDIST_API int cgdist_start_as_guest(void);
+
 /* Collective. Free the context's arrays first. */
 CGDIST_API void cgdist_destroy(cgdist_context *context);
 
@@ -88,6 +95,12 @@ CGDIST_API int cgdist_ranks(const cgdist_context *context);
 
 /* Why the last collective call did not return CGDIST_OK. Valid until the next one. */
 CGDIST_API const char *cgdist_error(const cgdist_context *context);
+
+/* Collective. Makes a failure of the caller's own everybody's: `problem` is NULL on the ranks that have none. */
+CGDIST_API cgdist_status cgdist_agree(cgdist_context *context, const char *problem);
+
+/* Frees the buffers that config.keep_memory holds on to. Not collective. */
+CGDIST_API void cgdist_trim(cgdist_context *context);
 
 /* Removes this process's unfinished output files. Safe in a signal handler that then ends the process. */
 CGDIST_API void cgdist_remove_temporaries(void);
@@ -176,6 +189,7 @@ CGDIST_API void *cgdist_slab(cgdist_array *array, int64_t *first_row, int64_t *r
 
 /* Collective. Copies the whole array to `buffer` on rank `root`; other ranks may pass NULL. */
 CGDIST_API cgdist_status cgdist_gather(const cgdist_array *array, int root, void *buffer);
+CGDIST_API cgdist_status cgdist_gather_all(const cgdist_array *array, void *buffer); /* on every rank */
 
 typedef struct {
     const char *name;    /* path in the file */
@@ -198,6 +212,101 @@ CGDIST_API const char *cgdist_dataset_dimension(const cgdist_dataset_info *info,
 CGDIST_API cgdist_status cgdist_list(cgdist_context *context, const char *name, unsigned flags,
                                      void (*visit)(void *user, const cgdist_dataset_info *info), void *user);
 
+/* ---- Sharing memory with the caller ----
+ * A stream is a cudaStream_t. Every operation has finished its work on the device when it returns. */
+
+typedef enum {
+    CGDIST_INT8,
+    CGDIST_UINT8,
+    CGDIST_INT16,
+    CGDIST_UINT16,
+    CGDIST_INT32,
+    CGDIST_UINT32,
+    CGDIST_INT64,
+    CGDIST_UINT64, /* only in labels */
+    CGDIST_FLOAT16,
+    CGDIST_FLOAT32,
+    CGDIST_FLOAT64,
+    CGDIST_BFLOAT16,
+    CGDIST_BOOL,
+    CGDIST_TEXT /* a const char *; only in labels */
+} cgdist_element;
+
+typedef struct {
+    size_t size;
+    void *data; /* the first element; it may be NULL if there is none */
+    int gpu;    /* whose memory it is, or -1 for the host's */
+    cgdist_element element;
+    int axes;
+    int64_t shape[CGDIST_MAX_AXES];
+    int64_t strides[CGDIST_MAX_AXES]; /* in elements, of any sign; they count only with `has_strides` */
+    bool has_strides;                 /* else it lies in C order */
+    int64_t first_row;                /* set by cgdist_export */
+    void (*release)(void *user);      /* for cgdist_borrow, and may be NULL */
+    void *user;
+} cgdist_memory;
+CGDIST_API void cgdist_memory_init(cgdist_memory *memory, size_t size);
+
+enum { CGDIST_SLAB = 1 }; /* the memory is one rank's rows, of which there may be none, and not the whole array */
+
+/* Collective. An array in the caller's memory, which cgdist never writes to. Without a flag every rank holds the same
+ * values; with CGDIST_SLAB the ranks' parts follow one another along the first axis. Memory that is not in C order, or
+ * not of a working type, is copied where it lies. `release` is called once, when the memory is no longer needed: by
+ * this call if it copies or fails, and else when the array and its views have been freed. */
+CGDIST_API cgdist_status cgdist_borrow(cgdist_context *context, const cgdist_memory *memory, unsigned flags,
+                                       cgdist_array **array);
+
+/* Says where the whole of an array lies, or with CGDIST_SLAB this rank's rows, for as long as the array lives, in a
+ * struct from CGDIST_INIT. Gives false if that is not in this rank's memory with fixed strides; cgdist_copy() makes the
+ * rows so. Not collective. */
+CGDIST_API bool cgdist_export(const cgdist_array *array, unsigned flags, cgdist_memory *memory);
+
+/* Copies this rank's rows of a result, or of a borrowed array, from the GPU to the host. Not collective. */
+CGDIST_API cgdist_status cgdist_download_slab(const cgdist_array *array, void *buffer);
+
+/* The handshake. Later calls begin when what is now queued on the caller's `stream` is done; or, the other way round,
+ * `stream` waits for all that cgdist was told to wait for. A caller that records its own events, as DLPack's producers
+ * do, has cgdist_stream() wait for them. Without a GPU they do nothing, and that is NULL. Not collective. */
+CGDIST_API cgdist_status cgdist_wait_for_stream(cgdist_context *context, void *stream);
+CGDIST_API cgdist_status cgdist_make_stream_wait(cgdist_context *context, void *stream);
+CGDIST_API void *cgdist_stream(cgdist_context *context);
+
+/* ---- Labels: the names of the axes, coordinates and attributes ---- */
+
+typedef struct {
+    const char *name;
+    cgdist_element element; /* CGDIST_INT64, CGDIST_FLOAT64 or CGDIST_TEXT */
+    int count;
+    const void *values;
+} cgdist_attribute;
+
+typedef struct {
+    const char *name;
+    cgdist_element element;
+    int axes;
+    int along[CGDIST_MAX_AXES]; /* the array's axis that each of its own runs along */
+    const void *values;         /* in C order, as a CF file stores them */
+    const cgdist_attribute *attributes;
+    int attribute_count;
+} cgdist_coordinate;
+
+typedef struct {
+    size_t size;
+    const char *dimensions[CGDIST_MAX_AXES]; /* NULL for an axis without a name */
+    const cgdist_coordinate *coordinates;    /* one that has a dimension's name is that axis's own */
+    int coordinate_count;
+    const cgdist_attribute *attributes;
+    int attribute_count;
+} cgdist_labels;
+CGDIST_API void cgdist_labels_init(cgdist_labels *labels, size_t size);
+
+/* Collective. A view of an array with a copy of these labels in place of its own. */
+CGDIST_API cgdist_status cgdist_label(const cgdist_array *array, const cgdist_labels *labels, cgdist_array **result);
+
+/* Calls `visit` with an array's labels, which last until it returns. Not collective. */
+CGDIST_API cgdist_status cgdist_visit_labels(const cgdist_array *array,
+                                             void (*visit)(void *user, const cgdist_labels *labels), void *user);
+
 /* ---- Operations: all collective ----
  * An array result is streamed to options->output if that is set, and else kept in memory. `result` may be NULL when
  * there is an output, or for a solver whose report is enough; otherwise the caller frees *result, which is NULL after a
@@ -219,6 +328,7 @@ typedef struct {
     const char *const *attributes; /* each "NAME=TEXT", set on the result; for one name the later wins */
     int attribute_count;
     cgdist_align align;
+    bool on_device; /* a result in memory stays on the GPU, if there is one and it has room */
 } cgdist_options;
 CGDIST_API void cgdist_options_init(cgdist_options *options, size_t size);
 

@@ -23,11 +23,10 @@ static size_t lzf_filter(unsigned flags, size_t count, const unsigned values[], 
 
 bool cg_hdf_prepare(void) {
     static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, CG_FILTER_LZF, 0, 1, "lzf", NULL, NULL, lzf_filter};
-    static bool registered;
-    if (H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
-        return false;
-    registered = registered || H5Zregister(&lzf) >= 0;
-    return registered;
+    unsigned abilities = 0;
+    /* The program around us may have registered its own, as h5py does, and that one can write too. */
+    return H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0 &&
+           (H5Zget_filter_info(CG_FILTER_LZF, &abilities) >= 0 || H5Zregister(&lzf) >= 0);
 }
 
 /* Before 1.14.4, links and virtual sources take their locking from the library's default list, not from their parent.

@@ -4,6 +4,7 @@
 
 #include "kernels/args/coarsen.h"
 #include "kernels/args/conductivity.h"
+#include "kernels/args/load.h"
 #include "kernels/args/operator.h"
 #include "kernels/args/regions.h"
 #include "kernels/args/steps.h"
@@ -22,6 +23,7 @@
     MAP(blend, CG_POINTWISE)                                           \
     SUM(trend, CG_FREE_ONLY, CG_TREND_TOTALS)                          \
     MAP(level_regions, CG_POINTWISE)                                   \
+    MAP(load, CG_FOR_F32 | CG_SELDOM)                                  \
     MAP(swap_roles, CG_POINTWISE)                                      \
     MAP(shift, CG_FOR_PLAIN | CG_FOR_F32)                              \
     MAP(start_runs, CG_POINTWISE)                                      \

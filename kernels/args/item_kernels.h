@@ -4,12 +4,13 @@
 
 #include "kernels/args/coarsen.h"
 #include "kernels/args/regions.h"
+#include "kernels/args/strided.h"
 #include "kernels/args/transform.h"
 
 // clang-format off
 #define CG_ROW_KERNELS(X) X(smooth_nodes) X(node_residual) X(restrict_nodes) X(apply_inverse)
 #define CG_ITEM_KERNELS(X) \
-    CG_ROW_KERNELS(X) X(pick) \
+    CG_ROW_KERNELS(X) X(pick) X(copy_strided) \
     X(add_terms) X(round_sums) X(count_regions) \
     X(tabulate) X(chain_down) X(chain_up) \
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \

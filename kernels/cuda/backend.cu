@@ -5,10 +5,35 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdlib>
+#include <dlfcn.h>
 #include <new>
 
 namespace cg {
 namespace {
+
+// The runtime cannot say whether a thread has chosen a device, and going back to one that it never used would start
+// that. The driver can, and the runtime has loaded it by now.
+struct Contexts {
+    int (*get)(void **) = nullptr;
+    int (*set)(void *) = nullptr;
+
+    Contexts() {
+        if (void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)) {
+            get = reinterpret_cast<decltype(get)>(dlsym(driver, "cuCtxGetCurrent"));
+            set = reinterpret_cast<decltype(set)>(dlsym(driver, "cuCtxSetCurrent"));
+        }
+    }
+};
+
+const Contexts &contexts() {
+    static const Contexts found;
+    return found;
+}
+
+void unbind(cg_device *device) {
+    if (device->callers_state && contexts().set(device->callers_state) != 0)
+        cg_fail(device->error, "GPU %d: cannot make the caller's device current again", device->index);
+}
 
 int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
     int devices = 0, driver = 0;
@@ -70,7 +95,7 @@ void open(cg_device *device) {
     }
     Gpu &gpu = gpu_of(device);
     int least = 0, most = 0;
-    if (!check(device, cudaSetDevice(device->index), "binding it") ||
+    if (!cg_ok(device->error) ||
         !check(device, cudaDeviceGetStreamPriorityRange(&least, &most), "asking for stream priorities"))
         return;
     describe(device);
@@ -79,6 +104,8 @@ void open(cg_device *device) {
               "creating a stream");
     for (cudaEvent_t &event : gpu.event)
         check(device, cudaEventCreate(&event), "creating an event");
+    check(device, cudaEventCreateWithFlags(&gpu.handshake, cudaEventDisableTiming), "creating an event");
+    device->main_stream = gpu.stream[CG_MAIN];
 }
 
 void close(cg_device *device) {
@@ -94,6 +121,8 @@ void close(cg_device *device) {
     for (cudaEvent_t event : gpu.event)
         if (event)
             check(device, cudaEventDestroy(event), "destroying an event");
+    if (gpu.handshake)
+        check(device, cudaEventDestroy(gpu.handshake), "destroying an event");
     delete &gpu;
     device->state = nullptr;
 }
@@ -122,6 +151,18 @@ void drain(cg_device *device) {
         check(device, cudaStreamSynchronize(stream), "a kernel or a copy");
 }
 
+void settle(cg_device *device) {
+    gpu_of(device);
+    check(device, cudaDeviceSynchronize(), "waiting for the caller's work");
+}
+
+void order(cg_device *device, void *stream, bool caller_first) {
+    const Gpu &gpu = gpu_of(device);
+    const cudaStream_t callers = static_cast<cudaStream_t>(stream), ours = gpu.stream[CG_MAIN];
+    if (check(device, cudaEventRecord(gpu.handshake, caller_first ? callers : ours), "recording an event"))
+        check(device, cudaStreamWaitEvent(caller_first ? ours : callers, gpu.handshake), "ordering streams");
+}
+
 void range(cg_device *device, const char *name) {
     if (gpu_of(device).in_range)
         nvtxRangePop();
@@ -143,6 +184,9 @@ cg_backend table() {
     backend.sync = sync;
     backend.elapsed = elapsed;
     backend.drain = drain;
+    backend.settle = settle;
+    backend.order = order;
+    backend.unbind = unbind;
     backend.sweep_depth = sweep_depth;
     backend.range = range;
     backend.load_solvers = load_solvers;
@@ -154,6 +198,13 @@ cg_backend table() {
 }
 
 } // namespace
+
+void bind(cg_device *device) {
+    device->bound = true;
+    if (!contexts().get || !contexts().set || contexts().get(&device->callers_state) != 0)
+        device->callers_state = nullptr;
+    check(device, cudaSetDevice(device->index), "binding it");
+}
 
 } // namespace cg
 

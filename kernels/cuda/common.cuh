@@ -20,6 +20,7 @@ struct Gpu {
     std::map<const void *, int> resident; // blocks of each kernel that the whole card holds at once
     int mma_in_order = -1;                // whether the f64 matrix unit rounds as an FMA chain does; -1 until tried
     std::set<void *> registered;          // host memory that we took and then pinned
+    cudaEvent_t handshake = nullptr;
     void *blas = nullptr;
     void *scratch = nullptr; // for CUB
     size_t scratch_bytes = 0;
@@ -27,7 +28,12 @@ struct Gpu {
     bool starts_early = false; // the card and the code that it runs are of compute capability 9.0 or later
 };
 
+void bind(cg_device *device);
+
+// All work on the device starts here, so this is where it becomes the thread's current one.
 inline Gpu &gpu_of(cg_device *device) {
+    if (!device->bound)
+        bind(device);
     return *static_cast<Gpu *>(device->state);
 }
 

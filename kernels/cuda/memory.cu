@@ -27,8 +27,7 @@ void *pin_huge_pages(cg_device *device, int64_t bytes) {
 } // namespace
 
 void *allocate(cg_device *device, cg_space space, int64_t bytes) {
-    if (!check(device, cudaSetDevice(device->index), "binding it"))
-        return nullptr;
+    gpu_of(device);
     void *memory = space == CG_PINNED && bytes >= CG_HUGE_PAGE ? pin_huge_pages(device, bytes) : nullptr;
     if (memory || !cg_ok(device->error))
         return memory;

@@ -6,6 +6,7 @@
 #include "kernels/shared/conductivity.h"
 #include "kernels/shared/electrodes.h"
 #include "kernels/shared/flux.h"
+#include "kernels/shared/load.h"
 #include "kernels/shared/multigrid/problem.h"
 #include "kernels/shared/multigrid/quads.h"
 #include "kernels/shared/regions/rules.h"

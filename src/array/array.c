@@ -11,10 +11,48 @@ void cg_array_read_on_root(const cgdist_array *a, const cg_box *box, cgdist_dtyp
     cg_array_read(a, a->context->team.rank == 0 ? box : &nothing, type, out);
 }
 
+bool cg_array_locate(const cgdist_array *a, const cg_box *box, cg_strided *where) {
+    return a->in_memory && a->source->locate && a->source->locate(a, box, where);
+}
+
+static bool device_reaches(const cgdist_array *a) {
+    return a->in_memory && (a->on_device || a->context->device.backend->host_memory);
+}
+
+/* Other conversions may meet a value that does not fit, which the host finds and names. */
+static bool widens(cgdist_dtype from, cgdist_dtype to) {
+    return from == to || (cg_size_of(from) == 4 && (to == CGDIST_F64 || (to == CGDIST_I64 && from == CGDIST_I32)));
+}
+
+bool cg_array_is_resident(const cgdist_array *a, const cg_box *box, cgdist_dtype type) {
+    cg_strided where;
+    return device_reaches(a) && widens(a->type, type) &&
+           cg_combined(&a->context->team, CG_LEAST, cg_box_size(box) == 0 || cg_array_locate(a, box, &where));
+}
+
+void cg_array_copy_on_device(const cgdist_array *a, const cg_box *box, const cg_strided *to, cgdist_dtype type,
+                             cg_stream stream) {
+    cg_strided from;
+    if (cg_box_size(box) == 0)
+        return;
+    const bool found = cg_array_locate(a, box, &from);
+    assert(found && "the array is resident");
+    cg_copy_strided(&a->context->device, stream, box, to, type, &from);
+}
+
+void *cg_array_in_place(const cgdist_array *a, const cg_box *box, cgdist_dtype type) {
+    cg_strided where;
+    const bool found = device_reaches(a) && a->type == type && cg_box_size(box) > 0 && cg_array_locate(a, box, &where);
+    return found && cg_is_dense(&where, box) && (uintptr_t)where.data % CG_ROW_ALIGN == 0 ? where.data : NULL;
+}
+
 void cg_array_read_to_device(const cgdist_array *a, const cg_box *box, cgdist_dtype type, cg_mirror out,
                              cg_stream stream) {
-    if (a->source->read_to_device && a->source->read_to_device(a, box, type, out.device, stream))
+    if (cg_array_is_resident(a, box, type)) {
+        const cg_strided to = cg_strided_in(out.device, box, box, cg_element_of(type));
+        cg_array_copy_on_device(a, box, &to, type, stream);
         return;
+    }
     cg_array_read(a, box, type, out.host);
     cg_copy(&a->context->device, stream, out.device, out.host, cg_box_size(box) * cg_size_of(type));
 }

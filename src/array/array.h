@@ -7,6 +7,7 @@
 #include "metadata/metadata.h"
 #include "runtime/context.h"
 #include "runtime/owner.h"
+#include "runtime/strided.h"
 
 /* Hears of one file, and of the name of the input that comes from it or through it. */
 typedef void cg_file_visitor(void *user, const cg_file *file, const char *input);
@@ -16,9 +17,8 @@ typedef struct {
     void (*read)(const cgdist_array *array, const cg_box *box, cgdist_dtype type, void *out);
     /* Required of every source, so that none loses its files' protection by oversight. */
     void (*visit_files)(const cgdist_array *array, cg_file_visitor *visit, void *user);
-    /* The rest may be NULL. This one gives false, on all ranks alike, to have the box read through the host. */
-    bool (*read_to_device)(const cgdist_array *array, const cg_box *box, cgdist_dtype type, void *out,
-                           cg_stream stream);
+    /* The rest may be NULL. */
+    bool (*locate)(const cgdist_array *array, const cg_box *box, cg_strided *where);
     const int64_t *(*chunk)(const cgdist_array *array);
     double (*decode_cost)(const cgdist_array *array);
     const cg_metadata *(*metadata)(
@@ -38,6 +38,7 @@ struct cgdist_array {
     const cg_metadata *metadata;
     cg_box whole;
     bool scalar, column_major;
+    bool in_memory;   /* and not in a file, or computed */
     bool on_device;   /* the values lie in device memory */
     bool reads_alone; /* a read needs no other rank; where this is unset, it may */
     cgdist_dtype type;
@@ -61,6 +62,18 @@ void cg_array_read_on_root(const cgdist_array *array, const cg_box *box, cgdist_
 /* The same to out.device, behind what `stream` has queued. out.host may be used on the way. */
 void cg_array_read_to_device(const cgdist_array *array, const cg_box *box, cgdist_dtype type, cg_mirror out,
                              cg_stream stream);
+
+/* Not collective. Where a box that is not empty lies, if that is in this rank's memory with fixed strides. */
+bool cg_array_locate(const cgdist_array *array, const cg_box *box, cg_strided *where);
+
+/* Collective. Whether every rank's device can read its box as `type` without the host. If so, cg_array_copy_on_device
+ * queues a copy of any part of that, and is not collective. */
+bool cg_array_is_resident(const cgdist_array *array, const cg_box *box, cgdist_dtype type);
+void cg_array_copy_on_device(const cgdist_array *array, const cg_box *box, const cg_strided *to, cgdist_dtype type,
+                             cg_stream stream);
+
+/* Not collective. The box's device address if it lies there as a kernel wants it: dense, aligned and of `type`. */
+void *cg_array_in_place(const cgdist_array *array, const cg_box *box, cgdist_dtype type);
 
 /* The shape of the pieces in which the values are stored: zeros for one piece, and NULL where any box costs alike. */
 const int64_t *cg_array_chunk(const cgdist_array *array);

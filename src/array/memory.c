@@ -3,6 +3,8 @@
 #include "mpi/gather.h"
 #include "runtime/copy_box.h"
 
+#include <stdlib.h>
+
 static void extract(const void *user, const cg_box *region, void *to, const cg_box *frame) {
     const cg_memory_array *m = user;
     cg_device *device = &m->array.context->device;
@@ -16,7 +18,10 @@ static void extract(const void *user, const cg_box *region, void *to, const cg_b
 
 static void gather(const cgdist_array *a, const cg_box *box, void *out) {
     const cg_memory_array *m = (const cg_memory_array *)a;
-    cg_gather_box(&a->context->team, &(cg_slabs){&a->whole, &m->partition, m->element_size, extract, m}, box, out);
+    if (a->reads_alone)
+        extract(m, box, out, box);
+    else
+        cg_gather_box(&a->context->team, &(cg_slabs){&a->whole, &m->partition, m->element_size, extract, m}, box, out);
 }
 
 static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out) {
@@ -24,27 +29,31 @@ static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type
     cg_read_converted(a, gather, a->type, box, type, out);
 }
 
-/* Values stay on the device where each rank wants only its own, as they are. */
-static bool read_to_device(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out, cg_stream stream) {
+/* A halo's values are another rank's, and may be stale. */
+static bool locate(const cgdist_array *a, const cg_box *box, cg_strided *where) {
     const cg_memory_array *m = (const cg_memory_array *)a;
-    cgdist_context *c = a->context;
-    if (!a->on_device || type != a->type)
+    const cg_box held = a->reads_alone ? a->whole : cg_own_slab(a), part = cg_box_intersect(&held, box);
+    if (cg_box_size(&part) < cg_box_size(box) || m->element_size != cg_size_of(a->type))
         return false;
-    const cg_box slab = cg_slab_of(&a->whole, &m->partition, c->team.rank), own = cg_box_intersect(&slab, box);
-    if (cg_combined(&c->team, CG_MOST, cg_box_size(&own) < cg_box_size(box)))
-        return false;
-    if (cg_box_size(box) > 0)
-        cg_copy_box_on(&c->device, stream, box, out, box, m->data, &m->frame, m->element_size);
+    *where = cg_strided_in(m->data, &m->frame, box, cg_element_of(a->type));
     return true;
 }
 
 static void destroy(cgdist_array *a) {
     cg_memory_array *m = (cg_memory_array *)a;
     cg_buffer_release(m->buffer);
+    free(m->starts);
 }
 
 static const cg_source memory_source = {
-    .read = read_box, .visit_files = cg_no_files, .read_to_device = read_to_device, .destroy = destroy};
+    .read = read_box, .visit_files = cg_no_files, .locate = locate, .destroy = destroy};
+
+cg_box cg_own_slab(const cgdist_array *a) {
+    const cg_team *team = &a->context->team;
+    const cg_partition even = {a->whole.count[cg_split_axis(&a->whole)], 1, team->size};
+    return cg_slab_of(&a->whole, a->source == &memory_source ? &((const cg_memory_array *)a)->partition : &even,
+                      team->rank);
+}
 
 cg_memory_array cg_memory_view(cgdist_context *c, const cg_box *whole, cgdist_dtype type, const cg_partition *partition,
                                const void *data, bool on_device) {
@@ -52,6 +61,7 @@ cg_memory_array cg_memory_view(cgdist_context *c, const cg_box *whole, cgdist_dt
                                        .context = c,
                                        .name = "an array",
                                        .whole = *whole,
+                                       .in_memory = true,
                                        .on_device = on_device,
                                        .type = type},
                              .partition = *partition,
@@ -66,6 +76,7 @@ cgdist_array *cg_array_in_buffer(const cg_memory_array *view, cg_buffer *buffer)
         return NULL;
     assert(buffer && view->array.on_device == (buffer->space == CG_DEVICE_MEMORY));
     m->buffer = cg_buffer_retain(buffer);
+    buffer->of_array = true;
     m->array.units = cg_attribute_text(&cg_array_metadata(&m->array)->attributes, "units");
     return &m->array;
 }
@@ -84,9 +95,14 @@ cgdist_array *cg_array_in_new_buffer(const cg_memory_array *view) {
 }
 
 void cg_memory_store(cgdist_array *a, const cg_box *tile, const void *values) {
-    assert(a->source == &memory_source && !a->on_device);
+    assert(a->source == &memory_source);
     const cg_memory_array *m = (const cg_memory_array *)a;
-    cg_box_copy(tile, m->data, &m->frame, values, tile, m->element_size);
+    if (a->on_device) {
+        cg_copy_box(&a->context->device, tile, m->data, &m->frame, values, tile, m->element_size);
+        cg_sync_stream(&a->context->device, CG_MAIN);
+    } else {
+        cg_box_copy(tile, m->data, &m->frame, values, tile, m->element_size);
+    }
 }
 
 cgdist_status cgdist_allocate(cgdist_context *c, cgdist_dtype type, int axes, const int64_t *shape,
@@ -103,9 +119,10 @@ cgdist_status cgdist_allocate(cgdist_context *c, cgdist_dtype type, int axes, co
 void *cgdist_slab(cgdist_array *a, int64_t *first_row, int64_t *rows) {
     const cg_memory_array *m = a->source == &memory_source && !a->on_device ? (const cg_memory_array *)a : NULL;
     const int axis = cg_split_axis(&a->whole);
+    const cg_box slab = cg_own_slab(a);
     if (first_row)
-        *first_row = m ? m->frame.start[axis] : 0;
+        *first_row = m ? slab.start[axis] : 0;
     if (rows)
-        *rows = m ? m->frame.count[axis] : 0;
-    return m ? m->data : NULL;
+        *rows = m ? slab.count[axis] : 0;
+    return m ? cg_strided_in(m->data, &m->frame, &slab, cg_element_of(a->type)).data : NULL;
 }

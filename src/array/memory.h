@@ -8,9 +8,11 @@
 typedef struct {
     cgdist_array array;
     cg_partition partition;
-    cg_box frame;         /* how `data` is laid out: this rank's slab, perhaps with halos and padded lines */
-    void *data;           /* on the device if array.on_device */
+    cg_box frame; /* how `data` is laid out: this rank's slab, perhaps with halos and padding; or all of it, if it reads
+                     alone */
+    void *data;   /* on the device if array.on_device */
     int64_t element_size; /* that of the type, but for a field of flags, which is only read as its own type */
+    int64_t *starts;      /* of an uneven partition, for free() */
     cg_buffer *buffer;    /* holds `data`; NULL in a view */
 } cg_memory_array;
 
@@ -26,7 +28,10 @@ cgdist_array *cg_array_in_buffer(const cg_memory_array *view, cg_buffer *buffer)
 /* The same in a new buffer that fits the view's frame; the view's data are ignored. On the host it holds zeros. */
 cgdist_array *cg_array_in_new_buffer(const cg_memory_array *view);
 
-/* Copies a tile of this rank's slab, from the host, into an array in host memory. */
+/* Copies a tile of this rank's slab, from the host, into an array in memory. */
 void cg_memory_store(cgdist_array *array, const cg_box *tile, const void *values);
+
+/* This rank's rows of any array: as it is cut, if it lies in memory, and else of an even cut. */
+cg_box cg_own_slab(const cgdist_array *array);
 
 #endif

@@ -218,11 +218,29 @@ static void read_box(const cgdist_array *a, const cg_box *box, cgdist_dtype type
         read_as(a, box, type, out);
 }
 
-static bool read_to_device(const cgdist_array *a, const cg_box *box, cgdist_dtype type, void *out, cg_stream stream) {
+/* The box must be one run along each axis, so it may neither wrap around nor follow an uneven list. */
+static bool locate(const cgdist_array *a, const cg_box *box, cg_strided *where) {
     const view_array *v = (const view_array *)a;
-    cg_box plain;
-    return v->base->on_device && v->base->source->read_to_device && !most_of_ranks(a, !is_plain(v, box, &plain)) &&
-           v->base->source->read_to_device(v->base, &plain, type, out, stream);
+    reading r = {v, box};
+    for (int axis = 0; axis < v->base->whole.axes; axis++) {
+        r.cell[axis] = v->base->whole.count[axis];
+        r.sieve[axis] = true;
+        r.runs[axis] = run_at(&r, axis, start_of(&r, axis));
+        if (r.runs[axis].count < end_of(&r, axis) - start_of(&r, axis))
+            return false;
+    }
+    const cg_box cover = cover_of(&r);
+    cg_strided below;
+    if (!cg_array_locate(v->base, &cover, &below))
+        return false;
+    *where = (cg_strided){below.data, below.element};
+    for (int axis = 0; axis < cover.axes; axis++) {
+        const int64_t skipped = (r.runs[axis].first - cover.start[axis]) * below.stride[axis];
+        where->data = (char *)where->data + skipped * cg_element_size(below.element);
+        if (v->uses[axis].to >= 0)
+            where->stride[v->uses[axis].to] = r.runs[axis].step * below.stride[axis];
+    }
+    return true;
 }
 
 static const cgdist_array *base_of(const cgdist_array *a) {
@@ -251,7 +269,7 @@ static void destroy(cgdist_array *a) {
 
 static const cg_source view_source = {.read = read_box,
                                       .visit_files = visit_files,
-                                      .read_to_device = read_to_device,
+                                      .locate = locate,
                                       .chunk = chunk,
                                       .decode_cost = decode_cost,
                                       .destroy = destroy};

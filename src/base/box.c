@@ -132,6 +132,8 @@ void cg_box_copy(const cg_box *region, void *to, const cg_box *to_frame, const v
 }
 
 int64_t cg_first_row(const cg_partition *partition, int rank) {
+    if (partition->starts)
+        return partition->starts[rank];
     int64_t grains = cg_ceil_div(partition->rows, partition->grain);
     int64_t before = grains / partition->ranks * rank + cg_min(rank, grains % partition->ranks);
     return cg_min(before * partition->grain, partition->rows);

@@ -48,6 +48,7 @@ void cg_box_copy(const cg_box *region, void *to, const cg_box *to_frame, const v
 typedef struct {
     int64_t rows, grain;
     int ranks;
+    const int64_t *starts; /* or else, if this is not NULL, each rank's first row and the end */
 } cg_partition;
 
 int64_t cg_first_row(const cg_partition *partition, int rank); /* rank == ranks gives the row count */

@@ -3,14 +3,23 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 enum { ITEM_TEXT = 128 };
 
+/* Numbers have a decimal point, whatever locale the program around us has chosen. Asking for this one takes no memory,
+ * and gives the same object each time. */
+static locale_t c_locale(void) {
+    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
 bool cg_vformat(char *buffer, size_t size, const char *format, va_list args) {
+    const locale_t before = uselocale(c_locale());
     int length = vsnprintf(buffer, size, format, args);
+    uselocale(before);
     if (length >= 0 && (size_t)length < size)
         return true;
     if (size >= 4)
@@ -49,7 +58,7 @@ cg_text cg_real_text(double value) {
     cg_text out = {"nan"};
     for (int digits = 15; digits <= 17 && !isnan(value); digits++) {
         cg_format(out.text, sizeof out.text, "%.*g", digits, value);
-        if (strtod(out.text, NULL) == value)
+        if (strtod_l(out.text, NULL, c_locale()) == value)
             break;
     }
     return out;
@@ -75,7 +84,7 @@ bool cg_parse_number(const char *text, cg_number *number) {
         return false;
     char *end;
     errno = 0;
-    double real = strtod(text, &end);
+    double real = strtod_l(text, &end, c_locale());
     if (*end || (errno == ERANGE && (isinf(real) || real == 0)))
         return false;
     *number = (cg_number){.real = real};
@@ -86,7 +95,7 @@ bool cg_parse_number(const char *text, cg_number *number) {
         number->is_integer = true;
     } else if (*end && fabs(real) < 0x1p63 && real == floor(real)) {
         /* Past 2^53 the double may have rounded digits away; the wider type keeps all of an int64. */
-        long double wide = strtold(text, NULL);
+        long double wide = strtold_l(text, NULL, c_locale());
         number->is_integer = wide == floorl(wide);
         number->integer = (int64_t)wide;
     }

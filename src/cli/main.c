@@ -5,17 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static void (*const runners[CMD_COUNT])(session *) = {
-    [CMD_JACOBI] = run_solver,  [CMD_GAUSS_SEIDEL] = run_solver,
-    [CMD_SOLVE] = run_solver,   [CMD_HEAT] = run_solver,
-    [CMD_ADD] = run_arithmetic, [CMD_CALC] = run_calc,
-    [CMD_SUB] = run_arithmetic, [CMD_MUL] = run_arithmetic,
-    [CMD_DIV] = run_arithmetic, [CMD_MATMUL] = run_matmul,
-    [CMD_REDUCE] = run_reduce,  [CMD_DIFF] = run_diff,
-    [CMD_PLOT] = run_plot,      [CMD_GEN] = run_gen,
-    [CMD_INFO] = run_info,      [CMD_DEVICES] = run_devices,
-    [CMD_BENCH] = run_bench,    [CMD_CONDUCTIVITY] = run_conductivity};
-
 /* JSON is held back until the end, so that a failure prints none of it. Gives an errno value if it was lost. */
 static int run(session *s) {
     char *held = NULL;
@@ -25,7 +14,7 @@ static int run(session *s) {
         cg_fail(&s->args.error, "out of host memory");
         return 0;
     }
-    runners[s->args.command](s);
+    run_command(s);
     if (!s->json)
         return 0;
     const bool failed = ferror(s->out), whole = fclose(s->out) == 0 && !failed;
@@ -75,6 +64,7 @@ int main(int argc, char **argv) {
             printf("cgdist %s\n", cgdist_version());
     } else if (cg_ok(&s.args.error)) {
         session_configure(&s, command_line);
+        s.config.poll = poll_signals;
         problem = run(&s);
     }
     int status = finish(&s, problem);

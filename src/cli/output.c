@@ -83,6 +83,10 @@ void json_text(json *j, const char *key, const char *text) {
 
 void json_real(json *j, const char *key, double value) {
     cg_text text = cg_real_text(value);
+    if (!isfinite(value) && j->bare_non_finite) {
+        json_literal(j, key, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+        return;
+    }
     if (!isfinite(value)) {
         json_text(j, key, text.text);
         return;

@@ -13,6 +13,7 @@ void print_line(FILE *out, const char *format, ...) CG_PRINTF(2, 3);
 typedef struct {
     FILE *out;
     bool after_value;
+    bool bare_non_finite; /* as NaN and Infinity, which Python reads, in place of text */
 } json;
 
 /* `key` is NULL in a list and for the outermost object. NULL text is null. */

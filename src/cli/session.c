@@ -40,10 +40,10 @@ void session_configure(session *s, const char *command_line) {
     if (host_only && s->config.device == CGDIST_DEVICE_AUTO && s->config.transport != CGDIST_TRANSPORT_CUDA_AWARE)
         s->config.device = CGDIST_DEVICE_CPU;
     s->config.verbose = args->value[OPT_VERBOSE];
+    s->config.name_flags = true;
     s->config.user = s;
     s->config.message = show_message;
     s->config.progress = s->quiet || args->command == CMD_BENCH ? NULL : show_progress;
-    s->config.poll = poll_signals;
     CGDIST_INIT(cgdist_options, &s->options);
     s->options.overwrite = args->value[OPT_OVERWRITE];
     s->options.compress = (int)integer_of(args, OPT_COMPRESS, 0, 9, 0);
@@ -83,6 +83,9 @@ cgdist_array *session_open(session *s, const char *name, bool may_be_number) {
     cg_number number;
     if (!name || !session_connect(s))
         return NULL;
+    for (int i = 0; i < s->lent.array_count; i++)
+        if (strcmp(name, s->lent.arrays[i].name) == 0)
+            return s->arrays[s->array_count++] = (cgdist_array *)s->lent.arrays[i].array;
     if (may_be_number && cg_parse_number(name, &number))
         return session_keep(s, cgdist_number(s->context, name, &array), &array);
     const char *fill = s->args.value[OPT_FILL_VALUE];
@@ -91,7 +94,7 @@ cgdist_array *session_open(session *s, const char *name, bool may_be_number) {
 
 bool session_output(session *s, const cgdist_array *first, const char *extension) {
     s->options.output = s->args.value[OPT_OUTPUT];
-    if (!cg_ok(&s->args.error) || s->options.output)
+    if (!cg_ok(&s->args.error) || s->options.output || s->embedded)
         return cg_ok(&s->args.error);
     const char *path = cgdist_array_file(first), *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name + 1, '.');
@@ -101,9 +104,17 @@ bool session_output(session *s, const cgdist_array *first, const char *extension
     return true;
 }
 
+void session_free_arrays(session *s) {
+    while (s->array_count > 0) {
+        cgdist_array *a = s->arrays[--s->array_count];
+        for (int i = 0; i < s->lent.array_count; i++)
+            a = a == s->lent.arrays[i].array ? NULL : a;
+        cgdist_free(a);
+    }
+}
+
 void session_close(session *s) {
-    while (s->array_count > 0)
-        cgdist_free(s->arrays[--s->array_count]);
+    session_free_arrays(s);
     cgdist_destroy(s->context);
     s->context = NULL;
 }

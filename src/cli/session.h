@@ -7,6 +7,15 @@
 
 #include <limits.h>
 
+/* What the Python package adds, which runs the same commands on arrays that it holds. */
+typedef struct {
+    const cgdist_input *arrays; /* a word that is one's name stands for it */
+    int array_count;
+    cgdist_array **results; /* NULL, or room for all that a command can make */
+    int result_count;       /* how many an expression is to give */
+    unsigned calc_flags;
+} lending;
+
 typedef struct {
     arguments args; /* its error is the run's */
     bool root, json, quiet;
@@ -15,6 +24,8 @@ typedef struct {
     cgdist_config config;
     cgdist_options options;
     cgdist_context *context;
+    bool embedded; /* so a result needs no file */
+    lending lent;
     cgdist_array *arrays[MOST_OPERANDS + MOST_USES];
     int array_count;
     char output[PATH_MAX];
@@ -54,6 +65,7 @@ void finish_report(session *s);
 bool has_answer(const session *s);
 void json_nulls(session *s, const char *const *keys, int count);
 
+void session_free_arrays(session *s);
 void session_close(session *s);
 
 /* signals.c and progress.c */
@@ -63,6 +75,7 @@ void show_message(void *user, cgdist_level level, const char *text);
 void show_progress(void *user, const char *what, double fraction);
 void clear_progress(session *s);
 
+void run_command(session *s);
 void run_solver(session *s);
 void run_conductivity(session *s);
 void run_calc(session *s);

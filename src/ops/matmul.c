@@ -11,6 +11,7 @@
 
 #define PANEL_BYTES (64 * CG_MIB)
 #define BLOCK_BYTES CG_GIB
+enum { LONGEST = 1 << 24 }; /* keeps BLAS's ints safe */
 enum { ENOUGH_DEPTH = 4096, FAIR_CHUNK_DEPTH = 256 };
 enum { FEW_ROWS = 256, LONG_SUM = 65536 }; /* the sample of such a product is its last column */
 
@@ -115,6 +116,12 @@ static void multiply_block(product *p, int64_t row, int64_t rows, int64_t column
     }
 }
 
+static void refuse_overflow(const product *p) {
+    if (cg_ok(p->job->error) && *(const uint64_t *)p->overflow.host)
+        cg_fail(p->job->error, "the product of %s and %s overflows i64; use --dtype f64", p->a.array->name,
+                p->b.array->name);
+}
+
 static void write_block(product *p, const cg_box *block) {
     cg_job *job = p->job;
     cg_box frame = *block;
@@ -127,9 +134,7 @@ static void write_block(product *p, const cg_box *block) {
         tile = cg_box_intersect(&tile, block);
         cg_copy_box(job->device, &tile, p->out[strip % 2], &tile, p->c, &frame, p->size);
         cg_sync_stream(job->device, CG_MAIN);
-        if (cg_ok(job->error) && *(const uint64_t *)p->overflow.host)
-            cg_fail(job->error, "the product of %s and %s overflows i64; use --dtype f64", p->a.array->name,
-                    p->b.array->name);
+        refuse_overflow(p);
         cg_result_put(p->result, &tile, p->out[strip % 2]);
     }
     cg_job_phase(job, CG_OTHER);
@@ -163,10 +168,9 @@ static int64_t best_depth(const product *p, int64_t widest) {
 /* Starts from the largest sizes that pay, and halves the one that costs most until all fits. */
 static bool plan(product *p) {
     cg_job *job = p->job;
-    const int64_t longest = 1 << 24; /* keeps BLAS's ints safe */
-    p->rows = cg_min(cg_ceil_div(p->m, job->team->size), longest);
-    p->columns = cg_min(p->n, longest);
-    for (int64_t most_depth = cg_min(p->k, longest);;) {
+    p->rows = cg_min(cg_ceil_div(p->m, job->team->size), LONGEST);
+    p->columns = cg_min(p->n, LONGEST);
+    for (int64_t most_depth = cg_min(p->k, LONGEST);;) {
         const int64_t widest = cg_max(p->rows, p->columns);
         p->depth = cg_min(most_depth, best_depth(p, widest));
         p->out_rows = cg_clamp(cg_tile_bytes(job) / p->size / p->columns, 1, p->rows);
@@ -221,6 +225,79 @@ static void multiply(product *p) {
         write_block(p, &block);
     }
     cg_result_wait(p->result);
+    cg_job_release(job);
+}
+
+/* Collective. Whether the factors and the result all lie on the device, with room there to rearrange them. */
+static bool is_resident(const product *p) {
+    cg_job *job = p->job;
+    const cg_partition *rows = &p->plan.partition;
+    const cg_box a =
+        stored_box(&p->a, cg_first_row(rows, job->team->rank), cg_row_count(rows, job->team->rank), 0, p->k);
+    const int64_t most = cg_row_count(rows, 0), pitch = pitch_of(p, p->n);
+    const int64_t bytes = (most * (pitch_of(p, p->k) + 2 * pitch) + p->k * pitch) * p->size;
+    return cg_max(cg_max(p->m, p->n), p->k) <= LONGEST && cg_result_is_resident(p->result) &&
+           cg_array_is_resident(p->a.array, &a, p->type) &&
+           cg_array_is_resident(p->b.array, &p->b.array->whole, p->type) &&
+           bytes <= job->context->device_limit -
+                        cg_combined(job->team, CG_MOST, job->context->pool->in_use[CG_DEVICE_MEMORY]);
+}
+
+static bool suits_kernels(const product *p, const cg_strided *values, int64_t columns) {
+    return values->element == cg_element_of(p->type) && (values->stride[1] == 1 || columns == 1) &&
+           values->stride[0] >= columns && values->stride[0] <= LONGEST &&
+           values->stride[0] == pitch_of(p, values->stride[0]) && (uintptr_t)values->data % CG_ROW_ALIGN == 0;
+}
+
+static cg_strided new_matrix(const product *p, int64_t rows, int64_t columns) {
+    const int64_t pitch = pitch_of(p, columns);
+    return (cg_strided){cg_job_device(p->job, rows * pitch * p->size), cg_element_of(p->type), {pitch, 1}};
+}
+
+/* Rows of a factor as the kernels want them: where they lie, or else in a copy. */
+static cg_strided resident_rows(const product *p, const factor *f, int64_t row, int64_t rows, int64_t columns) {
+    const cg_box box = stored_box(f, row, rows, 0, columns), shape = cg_box_2d(0, rows, 0, columns);
+    cg_strided from = {NULL};
+    cg_array_locate(f->array, &box, &from);
+    from = (cg_strided){from.data, from.element, {from.stride[f->transposed], from.stride[!f->transposed]}};
+    if (suits_kernels(p, &from, columns))
+        return from;
+    const cg_strided to = new_matrix(p, rows, columns);
+    cg_copy_strided(p->job->device, CG_MAIN, &shape, &to, p->type, &from);
+    return to;
+}
+
+/* Takes k in panels of a fraction of a second, so that progress shows and a request to stop is heard. */
+static void multiply_resident(product *p) {
+    cg_job *job = p->job;
+    const cg_box own = cg_box_2d(cg_first_row(&p->plan.partition, job->team->rank),
+                                 cg_row_count(&p->plan.partition, job->team->rank), 0, p->n);
+    const int64_t rows = own.count[0], terms = job->context->gpu ? INT64_C(1) << 43 : INT64_C(1) << 32;
+    const int64_t depth = cg_round_up(terms / p->n / cg_row_count(&p->plan.partition, 0) + 1, 256);
+    cg_strided a = {NULL}, b = {NULL}, result = {NULL}, c = {NULL};
+    p->overflow = cg_job_mirror(job, sizeof(uint64_t));
+    cg_zero(job->device, CG_MAIN, p->overflow.device, sizeof(uint64_t));
+    cg_job_phase(job, CG_COMPUTE);
+    if (rows > 0 && cg_array_locate(p->result->array, &own, &result)) {
+        a = resident_rows(p, &p->a, own.start[0], rows, p->k);
+        b = resident_rows(p, &p->b, 0, p->k, p->n);
+        c = suits_kernels(p, &result, p->n) ? result : new_matrix(p, rows, p->n);
+    }
+    for (int64_t first = 0; first < p->k && cg_job_step(job, (double)first / (double)p->k); first += depth) {
+        if (rows > 0)
+            cg_run_matmul(job->device, CG_MAIN,
+                          &(cg_matmul_args){p->type, rows, p->n, cg_min(depth, p->k - first), a.stride[0], b.stride[0],
+                                            c.stride[0], (char *)a.data + first * p->size,
+                                            (char *)b.data + first * b.stride[0] * p->size, c.data, first > 0, p->blas,
+                                            p->overflow.device});
+        cg_sync_stream(job->device, CG_MAIN);
+    }
+    if (c.data != result.data)
+        cg_copy_strided(job->device, CG_MAIN, &own, &result, p->type, &c);
+    cg_copy(job->device, CG_MAIN, p->overflow.host, p->overflow.device, sizeof(uint64_t));
+    cg_sync_stream(job->device, CG_MAIN);
+    refuse_overflow(p);
+    cg_job_phase(job, CG_OTHER);
     cg_job_release(job);
 }
 
@@ -303,9 +380,10 @@ static void run(product *p) {
     cg_plan dealt = p->plan;
     if (p->m == 1)
         dealt.partition = (cg_partition){p->n, p->n, job->team->size};
+    const bool resident = is_resident(p);
     if (!cg_result_open(p->result, &dealt.partition))
         return;
-    multiply(p);
+    (resident ? multiply_resident : multiply)(p);
     p->check_size =
         cg_min(cg_window_size(job, 40), cg_max(p->m * p->n, cg_max(p->m, p->n) * cg_min(p->k, CG_MIB / 64)));
     p->check_a = cg_verify_buffer(job, p->check_size * p->size);

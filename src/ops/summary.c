@@ -3,8 +3,6 @@
 #include "stream/pipeline.h"
 #include "stream/verify.h"
 
-#define SAMPLE_VALUES (32 * CG_KIB)
-
 typedef struct {
     cg_job *job;
     cg_summary_request of;
@@ -60,7 +58,7 @@ static void compare(const reduction *r, const cg_summary *actual, const cg_summa
  * again. That start has a summary of its own. */
 static int64_t sampled_values(const reduction *r, const cg_slot *slot) {
     const bool at_end = slot->step == 0 || slot->step == r->plan.tiling.count - 1;
-    return r->job->report->check == CGDIST_CHECK_SAMPLE && at_end ? cg_min(SAMPLE_VALUES, cg_box_size(&slot->tile)) : 0;
+    return r->job->report->check == CGDIST_CHECK_SAMPLE && at_end ? cg_min(CG_GLIMPSE, cg_box_size(&slot->tile)) : 0;
 }
 
 static void launch_part(const reduction *r, const cg_slot *slot, int64_t first, int64_t count, cg_summary *out) {
@@ -82,7 +80,7 @@ static void launch(void *user, const cg_slot *slot) {
     const int64_t ends[3] = {0, sampled_values(r, slot), cg_box_size(&slot->tile)};
     const cgdist_array *const inputs[2] = {r->of.a, r->of.b};
     for (int i = 0; i < 2; i++)
-        if (inputs[i] && inputs[i]->source->read_to_device) /* then the host may not have seen the values */
+        if (inputs[i] && inputs[i]->on_device) /* then the host may not have seen the values */
             cg_copy(r->job->device, slot->stream, slot->in[i].host, slot->in[i].device,
                     ends[1] * cg_size_of(r->of.type));
     for (int part = 0; part < 2 && cg_ok(r->job->error); part++)

@@ -10,6 +10,7 @@
 
 struct cgdist_context {
     cg_error error;
+    char error_without_flags[CG_ERROR_TEXT];
     cg_team team;
     cgdist_config config;
     cg_device device;

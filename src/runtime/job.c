@@ -14,6 +14,7 @@ bool cg_job_begin(cg_job *job, const char *what, cgdist_context *c, const cgdist
     assert(c->usable);
     cg_pool_reset_peaks(c->pool);
     cg_enter(c);
+    c->device.backend->drain(&c->device); /* what the main stream was told to wait for, the other must too */
     c->report =
         (cgdist_report){.device = c->gpu ? "gpu" : "cpu", .transport = c->transport->name, .check = CGDIST_CHECK_OFF};
     c->team.exchange_seconds = 0;
@@ -71,6 +72,7 @@ cgdist_status cg_job_conclude(cg_job *job) {
     cg_timers_report(&job->timers, job->context, cg_ok(job->error) && !job->options.dry_run);
     if (cg_ok(job->error))
         *job->error = job->outcome;
+    cg_unbind(job->device);
     return job->error->status;
 }
 

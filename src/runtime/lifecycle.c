@@ -13,6 +13,7 @@ static cgdist_status create(const void *comm, const cgdist_config *config, cgdis
     cgdist_context *c = *context = calloc(1, sizeof *c);
     if (!c)
         return CGDIST_ERROR;
+    CGDIST_INIT(cgdist_config, &c->config);
     if (!cg_team_open(&c->team, comm, &c->error))
         return c->error.status;
     if (cg_take_options(&c->config, sizeof c->config, config, &c->error) &&
@@ -23,6 +24,9 @@ static cgdist_status create(const void *comm, const cgdist_config *config, cgdis
         cg_launcher_matches(&c->team);
     c->pool = cg_pool_open(&c->device, &c->error);
     c->usable = cg_place_ranks(c);
+    if (c->usable && c->config.keep_memory)
+        cg_pool_keep(c->pool, c->device_limit, c->host_limit);
+    cg_unbind(&c->device);
     return c->error.status;
 }
 
@@ -39,6 +43,10 @@ int cgdist_start(void) {
     return cg_mpi_start();
 }
 
+int cgdist_start_as_guest(void) {
+    return cg_mpi_start();
+}
+
 cgdist_status cgdist_stop(void) {
     return cg_mpi_stop() ? CGDIST_OK : CGDIST_ERROR;
 }
@@ -46,9 +54,11 @@ cgdist_status cgdist_stop(void) {
 void cgdist_destroy(cgdist_context *context) {
     if (!context)
         return;
+    context->device.bound = false;
     cg_pool_close(context->pool);
     if (context->device.backend)
         context->device.backend->close(&context->device);
+    cg_unbind(&context->device);
     cg_team_close(&context->team);
     free(context->ranks);
     free(context);

@@ -22,7 +22,7 @@ bool cg_take_options(void *to, size_t size, const void *given, cg_error *error) 
 }
 
 void cgdist_config_init(cgdist_config *config, size_t size) {
-    cg_give_defaults(config, size, &(cgdist_config){0}, sizeof *config);
+    cg_give_defaults(config, size, &(cgdist_config){.gpu = -1}, sizeof *config);
 }
 
 void cgdist_options_init(cgdist_options *options, size_t size) {

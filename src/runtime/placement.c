@@ -98,12 +98,23 @@ static void share_bindings(cgdist_context *c, const cg_binding *bindings) {
                   used, cores);
 }
 
+static void insist_on_gpu(cgdist_context *c, cg_binding *binding) {
+    const int wanted = c->config.gpu;
+    if (wanted >= binding->gpus || binding->gpu_id[wanted] == CG_UNFIT_GPU)
+        cg_fail(&c->error, "GPU %d was asked for, but is not among those that can be used; %d are visible", wanted,
+                binding->gpus);
+    for (int gpu = 0; gpu < binding->gpus; gpu++)
+        binding->gpu_id[gpu] = gpu == wanted ? binding->gpu_id[gpu] : CG_UNFIT_GPU;
+}
+
 static bool bind(cgdist_context *c, cg_binding *bindings) {
     cg_binding binding = {.node = c->team.node};
     char why[256] = "";
     find_cores(&binding.cores);
     if (c->config.device != CGDIST_DEVICE_CPU)
         binding.gpus = cg_gpu_backend()->list(binding.gpu_id, why, sizeof why);
+    if (c->config.gpu >= 0)
+        insist_on_gpu(c, &binding);
     cg_gather_all(&c->team, &binding, bindings, sizeof binding);
     if (!cg_agree(&c->team))
         return false;

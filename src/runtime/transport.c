@@ -59,7 +59,7 @@ const cg_transport *cg_choose_transport(cg_team *team, cg_device *device, cg_tra
                            : !request.gpu ? "this run is on the CPU"
                            : !supported   ? "this MPI library has no CUDA support"
                            : request.hidden && automatic
-                               ? "ranks on one node see different GPUs, as under --gpus-per-task"
+                               ? "ranks on one node see different GPUs, as under srun --gpus-per-task"
                            : team->size == 1 && automatic ? "one rank exchanges nothing"
                                                           : NULL;
     if (automatic && !obstacle)

@@ -3,6 +3,7 @@
 #include "kernels/shared/stencil.h"
 #include "runtime/copy_box.h"
 #include "solver/hash.h"
+#include "solver/resident.h"
 
 #include <float.h>
 
@@ -286,9 +287,14 @@ bool cg_system_load(cg_system *sys) {
     if (l.input[FIXED])
         sys->electrodes.places = cg_job_host(job, domain->op.grid.rows * domain->op.grid.plane);
     const cg_mark mark = cg_job_mark(job);
-    take_buffers(&l, plan.tile_size);
     findings found = nothing;
-    for (int64_t step = 0; step < plan.steps && cg_job_step(job, -1); step++) {
+    cg_resident_findings seen;
+    const bool resident = cg_load_resident(sys, &seen);
+    if (resident)
+        found = (findings){seen.held, seen.lowest_bit, .voids = seen.voids};
+    else
+        take_buffers(&l, plan.tile_size);
+    for (int64_t step = 0; !resident && step < plan.steps && cg_job_step(job, -1); step++) {
         l.tile = cg_tile_at(&plan.tiling, step);
         load_tile(sys, &l, &found);
     }

@@ -1,5 +1,8 @@
 #include "stream/pipeline.h"
 
+#define LARGEST_TILE CG_GIB       /* elements, in place */
+#define COPIED_TILE (16 * CG_MIB) /* and where some must be put in order first */
+
 static int event_of(int slot, int which) {
     return CG_EVENT_FREE + 3 * slot + which;
 }
@@ -102,7 +105,89 @@ static void finish(cg_job *job, const cg_streamer *s, const cg_slot *slot) {
         cg_result_put(r, &slot->tile, slot->result[r->index].host);
 }
 
-bool cg_stream_run(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
+/* Collective. */
+static bool all_resident(const cg_streamer *s, const cg_box *slab) {
+    bool resident = s->out_size == 0 && !(s->result && s->result->job->options.output);
+    for (int i = 0; resident && i < input_count(s); i++) {
+        const cg_box part = cg_part_of_input(s->in[i], slab);
+        resident = cg_array_is_resident(s->in[i], &part, type_of_input(s, i));
+    }
+    for (const cg_result *r = s->result; resident && r; r = r->next)
+        resident = cg_array_is_resident(r->array, slab, r->dataset.type);
+    return resident;
+}
+
+/* A GPU needs far larger tiles to reach its speed than it does to keep up with the host. */
+static cg_tiling resident_tiling(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
+    const cg_box *slab = &plan->tiling.region, *whole = s->result ? &s->result->dataset.whole : &s->in[0]->whole;
+    int64_t tile[CGDIST_MAX_AXES], copied = 0, bytes = 0;
+    if (!job->context->gpu)
+        return plan->tiling;
+    for (int i = 0; i < input_count(s); i++) {
+        const cg_box part = cg_part_of_input(s->in[i], slab);
+        copied += cg_array_in_place(s->in[i], &part, type_of_input(s, i)) ? 0 : cg_box_size(&part);
+        bytes += cg_size_of(type_of_input(s, i));
+    }
+    for (const cg_result *r = s->result; r; r = r->next)
+        bytes += cg_size_of(r->dataset.type);
+    const int64_t most = cg_clamp(cg_job_memory(job) / 4 / bytes, plan->tile_size, COPIED_TILE);
+    if (copied <= most && cg_box_size(slab) <= LARGEST_TILE)
+        return cg_tiling_of(slab, whole->count);
+    cg_tile_shape(whole, NULL, most, tile);
+    return cg_tiling_of(slab, tile);
+}
+
+/* The place of a box for the kernels: where it lies, or else a new buffer. */
+static void *place_for(cg_job *job, const cgdist_array *a, const cg_box *box, cgdist_dtype type, cg_strided *buffer) {
+    void *place = cg_array_in_place(a, box, type);
+    *buffer = cg_strided_in(place ? NULL : cg_job_device(job, cg_box_size(box) * cg_size_of(type)), box, box,
+                            cg_element_of(type));
+    return place ? place : buffer->data;
+}
+
+static void work_in_place(cg_job *job, const cg_streamer *s, cg_slot *slot) {
+    cg_device *device = job->device;
+    const cg_mark mark = cg_job_mark(job);
+    cg_strided buffer, buffers[CGDIST_MAX_RESULTS], to;
+    for (int i = 0; i < input_count(s); i++) {
+        slot->held[i] = cg_part_of_input(s->in[i], &slot->tile);
+        slot->in[i].device = place_for(job, s->in[i], &slot->held[i], type_of_input(s, i), &buffer);
+        slot->in[i].host = device->backend->host_memory ? slot->in[i].device : slot->in[i].host;
+        if (buffer.data)
+            cg_array_copy_on_device(s->in[i], &slot->held[i], &buffer, type_of_input(s, i), CG_MAIN);
+    }
+    for (const cg_result *r = s->result; r; r = r->next)
+        slot->result[r->index].device = place_for(job, r->array, &slot->tile, r->dataset.type, &buffers[r->index]);
+    cg_zero(device, CG_MAIN, slot->summary.device, s->summary_bytes);
+    cg_stream_mark(job, CG_MAIN, 0, true);
+    if (cg_ok(job->error))
+        s->launch(s->user, slot);
+    cg_stream_mark(job, CG_MAIN, 0, false);
+    for (const cg_result *r = s->result; r; r = r->next)
+        if (buffers[r->index].data && cg_array_locate(r->array, &slot->tile, &to))
+            cg_copy_strided(device, CG_MAIN, &slot->tile, &to, r->dataset.type, &buffers[r->index]);
+    cg_copy(device, CG_MAIN, slot->summary.host, slot->summary.device, s->summary_bytes);
+    cg_stream_mark_done(job, CG_MAIN, 0);
+    cg_stream_await(job, 0);
+    if (cg_ok(job->error))
+        s->collect(s->user, slot);
+    cg_job_release_to(job, mark);
+}
+
+static void run_in_place(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
+    const cg_tiling tiling = resident_tiling(job, s, plan);
+    const int64_t steps = cg_combined(job->team, CG_MOST, tiling.count);
+    cg_slot slot = {.stream = CG_MAIN, .summary = cg_job_mirror(job, s->summary_bytes)};
+    for (int i = 0; !s->result && job->context->gpu && i < input_count(s); i++)
+        slot.in[i].host = cg_job_pinned(job, CG_GLIMPSE * cg_size_of(type_of_input(s, i)));
+    for (; slot.step < steps && cg_job_step(job, (double)slot.step / (double)steps); slot.step++) {
+        slot.tile = cg_tile_at(&tiling, slot.step);
+        if (cg_box_size(&slot.tile) > 0)
+            work_in_place(job, s, &slot);
+    }
+}
+
+static void run_through_host(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
     cg_slot slots[2] = {{.stream = CG_MAIN}, {.stream = CG_SIDE}};
     for (cg_slot *slot = slots; slot < slots + cg_min(2, plan->steps); slot++) {
         for (int i = 0; i < input_count(s); i++)
@@ -124,6 +209,10 @@ bool cg_stream_run(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
     }
     if (s->result)
         cg_result_wait(s->result);
+}
+
+bool cg_stream_run(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
+    (all_resident(s, &plan->tiling.region) ? run_in_place : run_through_host)(job, s, plan);
     cg_job_release(job);
     return cg_agree(job->team);
 }

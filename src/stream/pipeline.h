@@ -5,6 +5,10 @@
 
 #include "stream/plan.h"
 
+/* Where the inputs lie on the device, the host sees none of their values unless a launch copies them; and that
+ * only without a result, and no more than so many. */
+enum { CG_GLIMPSE = 32768 };
+
 typedef struct {
     cg_box tile;
     int64_t step;
@@ -36,7 +40,8 @@ static inline int64_t cg_part_size(const cgdist_array *input, int64_t tile_size)
 
 cg_plan cg_stream_plan(cg_job *job, const cg_streamer *streamer);
 
-/* Gives whether all ranks got through. Afterwards all the job's scratch is released. */
+/* Where all inputs and results lie on the device, the kernels work on them in place, in tiles that may be larger than
+ * the plan's. Gives whether all ranks got through. Afterwards all the job's scratch is released. */
 bool cg_stream_run(cg_job *job, const cg_streamer *streamer, const cg_plan *plan);
 
 /* Kernels that are queued between the two marks are charged to the compute phase by cg_stream_await, which also waits

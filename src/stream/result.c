@@ -203,8 +203,22 @@ static void open_file(cg_result *r) {
                 r->name.path);
 }
 
-static void open_memory(cg_result *r, const cg_partition *partition) {
-    cg_memory_array view = cg_memory_view(r->job->context, &r->dataset.whole, r->dataset.type, partition, NULL, false);
+bool cg_result_is_resident(const cg_result *r) {
+    const cg_job *job = r->job;
+    const cgdist_context *c = job->context;
+    if (job->options.output || !c->gpu || !job->options.on_device)
+        return !job->options.output && job->device->backend->host_memory;
+    int64_t bytes = 0;
+    for (r = r->first ? r->first : r; r; r = r->next)
+        bytes += cg_ceil_div(cg_box_size(&r->dataset.whole), job->team->size) * cg_size_of(r->dataset.type);
+    /* A quarter of what is free is left for the work. */
+    const int64_t taken = cg_combined(job->team, CG_MOST, c->pool->in_use[CG_DEVICE_MEMORY]);
+    return bytes <= (c->device_limit - taken) / 4 * 3;
+}
+
+static void open_memory(cg_result *r, const cg_partition *partition, bool on_device) {
+    cg_memory_array view =
+        cg_memory_view(r->job->context, &r->dataset.whole, r->dataset.type, partition, NULL, on_device);
     view.array.scalar = r->dataset.scalar;
     view.array.column_major = r->job->column_major;
     view.array.metadata = r->metadata;
@@ -221,8 +235,9 @@ bool cg_result_open(cg_result *r, const cg_partition *partition) {
     const cg_phase before = cg_job_phase(job, CG_WRITE);
     if (job->options.output)
         open_file(r);
+    const bool on_device = job->context->gpu && cg_result_is_resident(r);
     for (cg_result *each = r; each && !job->options.output; each = each->next)
-        open_memory(each, partition);
+        open_memory(each, partition, on_device);
     cg_job_phase(job, before);
     return cg_agree(job->team);
 }

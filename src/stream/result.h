@@ -63,6 +63,10 @@ void cg_result_inherit(cg_result *result, const cgdist_array *from, cg_likeness 
  * result is opened. */
 void cg_result_attribute(cg_result *result, cg_attribute attribute);
 
+/* Collective. Whether a described result will lie where the device can write it, if it is opened with no more memory
+ * taken. Kernels may then write to `array` through cg_array_locate, in place of the puts. */
+bool cg_result_is_resident(const cg_result *result);
+
 /* Gives false after a failure and in a dry run. */
 bool cg_result_open(cg_result *result, const cg_partition *partition);
 

@@ -3,12 +3,16 @@
 #include "stream/plan.h"
 
 #define FULL_CHECK_OPERATIONS 1e9
+#define FULL_CHECK_ON_DEVICE 1e6 /* where no file is read, the serial path would be all of the time */
 enum { EXTRA_SAMPLES = 2, MANY_CHUNKS = 100 };
 
 cgdist_check cg_choose_check(cg_job *job, double operations) {
     cgdist_check mode = job->options.check;
-    for (int i = 0; i < job->input_count; i++)
+    bool on_device = false;
+    for (int i = 0; i < job->input_count; i++) {
         operations += cg_array_decode_cost(job->inputs[i]);
+        on_device |= job->inputs[i]->on_device;
+    }
     if (job->inputs_held && mode != CGDIST_CHECK_OFF && cg_watch_changed(&job->watch)) {
         cg_say(
             job->context, CGDIST_WARNING,
@@ -16,7 +20,8 @@ cgdist_check cg_choose_check(cg_job *job, double operations) {
         mode = CGDIST_CHECK_OFF;
     }
     if (mode == CGDIST_CHECK_AUTO)
-        mode = operations <= FULL_CHECK_OPERATIONS ? CGDIST_CHECK_FULL : CGDIST_CHECK_SAMPLE;
+        mode = operations <= (on_device ? FULL_CHECK_ON_DEVICE : FULL_CHECK_OPERATIONS) ? CGDIST_CHECK_FULL
+                                                                                        : CGDIST_CHECK_SAMPLE;
     job->report->check_passed = mode != CGDIST_CHECK_OFF && !job->options.dry_run;
     return job->report->check = mode;
 }

@@ -6,7 +6,7 @@
 /* The first that is no number names the default output. */
 static bool set_output(session *s, const cgdist_input *inputs, int count) {
     for (int i = 0; cg_ok(&s->args.error) && i < count; i++)
-        if (cgdist_array_file(inputs[i].array))
+        if (s->embedded || cgdist_array_file(inputs[i].array))
             return session_output(s, inputs[i].array, "h5");
     return cg_fail(&s->args.error, "%s needs an array among its inputs, and has only numbers",
                    commands[s->args.command].name);
@@ -18,7 +18,7 @@ void run_arithmetic(session *s) {
     for (int i = 0; i < 2; i++)
         inputs[i].array = session_open(s, s->args.operands[i], true);
     if (set_output(s, inputs, 2) &&
-        start_report(s, cgdist_arithmetic(op, inputs[0].array, inputs[1].array, &s->options, NULL)))
+        start_report(s, cgdist_arithmetic(op, inputs[0].array, inputs[1].array, &s->options, s->lent.results)))
         finish_report(s);
 }
 
@@ -41,7 +41,8 @@ void run_calc(session *s) {
     for (int i = 0; cg_ok(&s->args.error) && names[i] && i < count; i++)
         inputs[i].array = session_open(s, names[i] + strlen(names[i]) + 1, true);
     if (set_output(s, inputs, count) &&
-        start_report(s, cgdist_calc(s->args.operands[0], inputs, count, 0, &s->options, NULL, 0)))
+        start_report(s, cgdist_calc(s->args.operands[0], inputs, count, s->lent.calc_flags, &s->options,
+                                    s->lent.results, s->lent.result_count)))
         finish_report(s);
     for (int i = 0; i < count; i++)
         free(names[i]);

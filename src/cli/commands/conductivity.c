@@ -124,7 +124,8 @@ void run_conductivity(session *s) {
     const cgdist_array *image = session_open(s, s->args.operands[0], false);
     read_options(&s->args, &r);
     s->options.output = s->args.value[OPT_OUTPUT];
-    if (!cg_ok(&s->args.error) || !start_report(s, cgdist_conductivity(image, &r.options, &s->options, NULL)))
+    if (!cg_ok(&s->args.error) ||
+        !start_report(s, cgdist_conductivity(image, &r.options, &s->options, s->lent.results)))
         return;
     if (!has_answer(s))
         json_nulls(s, keys, CG_COUNT(keys) - !r.options.periodic);

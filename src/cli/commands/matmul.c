@@ -7,6 +7,6 @@ void run_matmul(session *s) {
     const char *const *names = s->args.operands;
     const cgdist_array *a = session_open(s, names[0], false);
     const cgdist_array *b = a && strcmp(names[0], names[1]) == 0 ? a : session_open(s, names[1], false);
-    if (session_output(s, a, "h5") && start_report(s, cgdist_matmul(a, b, flags, &s->options, NULL)))
+    if (session_output(s, a, "h5") && start_report(s, cgdist_matmul(a, b, flags, &s->options, s->lent.results)))
         finish_report(s);
 }

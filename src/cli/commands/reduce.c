@@ -136,6 +136,6 @@ void run_reduce(session *s) {
     read_axes(s, a, &r);
     read_companions(s, &r.reduce);
     if (cg_ok(&args->error) && (!writes || session_output(s, a, "h5")) &&
-        start_report(s, cgdist_reduce_with(a, &r.reduce, &s->options, NULL)))
+        start_report(s, cgdist_reduce_with(a, &r.reduce, &s->options, s->lent.results)))
         report(s, &r, writes);
 }

@@ -157,8 +157,9 @@ void run_solver(session *s) {
     for (; solver.bc_count < s->args.uses[OPT_BC]; solver.bc_count++)
         session_read_bc(s, s->args.every[OPT_BC][solver.bc_count], &bcs[solver.bc_count]);
     s->check_remark = " (it tests the arithmetic, not convergence)";
-    if (!cg_ok(&s->args.error) || !start_report(s, stepping ? cgdist_heat(u, &heat, &solver, &s->options, NULL)
-                                                            : cgdist_solve(heat.method, u, &solver, &s->options, NULL)))
+    if (!cg_ok(&s->args.error) ||
+        !start_report(s, stepping ? cgdist_heat(u, &heat, &solver, &s->options, s->lent.results)
+                                  : cgdist_solve(heat.method, u, &solver, &s->options, s->lent.results)))
         return;
     const bool finished = s->args.error.status != CGDIST_CHECKPOINTED;
     if (s->json)

@@ -162,10 +162,15 @@ bool cg_feed_next(cg_feed *feed, const cg_box *box, const cg_box *results, bool 
     const cg_mirror values = feed->slot[feed->current].values;
     const cg_phase before = cg_job_phase(of->job, CG_READ);
     cg_piece_move(piece, box, results);
+    const bool resident = !to_host && cg_array_is_resident(of->a, &piece->box, of->rules.type);
+    const void *in_place = resident ? cg_array_in_place(of->a, &piece->box, of->rules.type) : NULL;
+    const cg_strided buffer = cg_strided_in(values.device, &piece->box, &piece->box, cg_element_of(of->rules.type));
     if (to_host)
         cg_array_read(of->a, &piece->box, of->rules.type, values.host);
-    else
+    else if (!resident)
         cg_array_read_to_device(of->a, &piece->box, of->rules.type, values, CG_MAIN);
+    else if (!in_place)
+        cg_array_copy_on_device(of->a, &piece->box, &buffer, of->rules.type, CG_MAIN);
     cg_job_phase(of->job, before);
     piece->values = values.host;
     if (cg_box_size(&piece->box) == 0 || !cg_ok(of->job->error))
@@ -174,6 +179,7 @@ bool cg_feed_next(cg_feed *feed, const cg_box *box, const cg_box *results, bool 
         cg_copy(of->job->device, CG_MAIN, values.device, values.host,
                 cg_box_size(&piece->box) * cg_size_of(of->rules.type));
     prepare(feed, results);
+    feed->on_device.data = in_place ? in_place : feed->on_device.data;
     return true;
 }
 
