@@ -6,6 +6,7 @@ project(cgdist VERSION ${version} LANGUAGES C
         DESCRIPTION "Arithmetic, exact reductions and Poisson solvers on HDF5 arrays, across GPUs or CPUs")
 
 set(CGDIST_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
+set(CGDIST_PYTHON AUTO CACHE STRING "Build the Python package: ON, OFF, or AUTO where Python's headers are found")
 option(CGDIST_TESTS "Build the tests, where cmocka is found" ${PROJECT_IS_TOP_LEVEL})
 option(CGDIST_WERROR "Treat warnings as errors" OFF)
 option(CGDIST_SANITIZE "Build the host code with ASan and UBSan" OFF)
@@ -85,7 +86,10 @@ add_executable(cgdist_program $<TARGET_OBJECTS:cgdist_cli> $<TARGET_OBJECTS:cgdi
 target_link_libraries(cgdist_program PRIVATE cgdist cgdist_flags)
 set_target_properties(cgdist_program PROPERTIES OUTPUT_NAME cgdist LINKER_LANGUAGE C)
 
-include(cmake/install.cmake)
+include(cmake/python.cmake)
+if(NOT SKBUILD)
+    include(cmake/install.cmake)
+endif()
 if(CGDIST_TESTS)
     enable_testing()
     add_subdirectory(tests)

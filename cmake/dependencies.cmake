@@ -1,9 +1,23 @@
 # The libraries that cgdist stands on, gathered in one target.
-find_package(MPI REQUIRED COMPONENTS C)
-find_package(OpenMP REQUIRED COMPONENTS C)
+function(cgdist_require found what)
+    if(NOT ${found})
+        message(FATAL_ERROR "cgdist needs ${what}, which cannot be found. These install all that it needs.\n"
+                "  Debian, Ubuntu: sudo apt install build-essential openmpi-bin libopenmpi-dev libhdf5-dev libpng-dev "
+                "libdeflate-dev libtiff-dev libnetcdf-dev python3-dev\n"
+                "  conda: conda install -c conda-forge c-compiler openmpi hdf5 libpng libdeflate libtiff libnetcdf\n"
+                "  a cluster: module load gcc openmpi hdf5\n")
+    endif()
+endfunction()
+
+find_package(MPI COMPONENTS C)
+cgdist_require(MPI_C_FOUND MPI)
+find_package(OpenMP COMPONENTS C)
+cgdist_require(OpenMP_C_FOUND "a C compiler with OpenMP")
 find_package(Threads REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C HL)
-find_package(PNG REQUIRED)
+find_package(HDF5 COMPONENTS C HL)
+cgdist_require(HDF5_FOUND "HDF5 and its high-level library")
+find_package(PNG)
+cgdist_require(PNG_FOUND "libpng and zlib")
 # H5Pset_file_locking came with 1.10.7 and 1.12.1.
 if(HDF5_VERSION AND (HDF5_VERSION VERSION_LESS 1.10.7 OR HDF5_VERSION MATCHES "^1\\.(11|12\\.0)"))
     message(FATAL_ERROR "cgdist needs HDF5 1.10.7 or later, but not 1.12.0, and found ${HDF5_VERSION}")

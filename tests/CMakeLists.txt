@@ -71,6 +71,18 @@ else()
     cgdist_test(command_line COMMAND ${missing} python "needs Python with h5py, pytest, pytest-xdist and scipy")
 endif()
 
+# The package's tests run on the CPU, on the strict back end, and on a GPU if there is one.
+if(python AND TARGET cgdist_python AND NOT CGDIST_SANITIZE)
+    cgdist_python_package(cgdist_python_strict ${CMAKE_CURRENT_BINARY_DIR}/python cgdist_core cgdist_strict)
+    set(pytest ${mpi_env} ${python} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    set(settings CGDIST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+    cgdist_test(python ENV ${settings} CGDIST_TEST_DEVICE=cpu COMMAND ${pytest} -m "not gpu")
+    cgdist_test(python_strict ENV ${settings} CGDIST_TEST_DEVICE=strict COMMAND ${pytest} -m "not gpu and not once")
+    cgdist_test(python_gpu LABEL gpu ENV ${settings} CGDIST_TEST_DEVICE=gpu COMMAND ${pytest} -m "not once")
+elseif(NOT CGDIST_SANITIZE)
+    cgdist_test(python COMMAND ${missing} python "needs Python's headers, and what the command-line tests need")
+endif()
+
 if(NOT CMOCKA_INCLUDE OR NOT CMOCKA_LIBRARY)
     cgdist_test(unit COMMAND ${missing} cmocka "needs cmocka")
     cgdist_test(unit_gpu LABEL gpu COMMAND ${missing} gpu "needs cmocka")
@@ -105,6 +117,9 @@ cgdist_test_program(test_same_bits SOURCES ranks/test_same_bits.c ranks/cases.c 
 cgdist_test_program(test_same_bits_strict SOURCES ranks/test_same_bits.c ranks/cases.c ranks/released.c LINK cgdist_strict)
 set_target_properties(test_api test_same_bits PROPERTIES LINKER_LANGUAGE C)
 
+cgdist_test_program(test_borrowing SOURCES ranks/test_borrowing.c ranks/cases.c LINK cgdist_strict)
+cgdist_test(borrowing RANKS 3 COMMAND test_borrowing)
+
 cgdist_test(api RANKS 3 COMMAND test_api)
 cgdist_test(seams RANKS 3 COMMAND test_seams)
 cgdist_test(faults_staged RANKS 3 COMMAND test_faults)
@@ -134,3 +149,8 @@ endforeach()
 # Built only so that it keeps building, and the linter knows its flags.
 add_executable(heat ../examples/heat.c)
 target_link_libraries(heat PRIVATE cgdist cgdist_flags)
+
+add_executable(borrow ../examples/borrow.c)
+target_link_libraries(borrow PRIVATE cgdist cgdist_flags)
+cgdist_test(borrow_example RANKS 2 COMMAND borrow)
+set_tests_properties(borrow_example PROPERTIES PASS_REGULAR_EXPRESSION "sum after 15 sweeps: 1.*rank 0 has 32 rows")
