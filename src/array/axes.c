@@ -131,9 +131,8 @@ bool cg_read_points(const cg_variable *v, int64_t start, int64_t count, double *
     char *stored = cg_calloc(error, count, width);
     const bool read = stored && cg_variable_read(v, &box, stored, error);
     for (int64_t i = 0; read && i < count; i++) {
-        const char *text = stored + (size_t)i * width;
-        if (v->type.form == CG_STRINGS)
-            memcpy((void *)&text, text, sizeof text);
+        const void *value = stored + (size_t)i * width;
+        const char *text = v->type.form == CG_STRINGS ? *(const char *const *)value : value;
         points[i] = !text ? 0 : number_for(text, v->type.form == CG_STRINGS ? strlen(text) : strnlen(text, width));
     }
     free(stored);

@@ -54,29 +54,31 @@ static void warn_of_a_stranger(cg_joined *j, const cgdist_array *a) {
            j->array.name, j->model->name, a->name);
 }
 
-static void survey_member(cg_joined *j, cg_member *m, cg_tracks *tracks) {
-    cgdist_array *given = cg_open_member(j, m), *a = given;
-    if (given && m == j->members && cg_choose_joining(&j->request.how, given))
-        tracks->model = j->model = m->array = cg_array_retain(given);
-    a = given && j->model && m != j->members ? cg_fit_member(&j->request.how, j->model, given) : m->array;
+/* Takes over `a`, which is the member as it lies in the join. */
+static void add_member(cg_joined *j, cg_member *m, cgdist_array *a, cg_tracks *tracks) {
+    m->start = tracks->length;
+    m->extent = cg_tracks_add(tracks, a);
+    m->length = tracks->length - m->start;
+    j->array.type = m == j->members ? a->type : cg_common_type(j->array.type, a->type);
+    j->mixed_types |= a->type != j->model->type;
+    j->array.reads_alone &= a->reads_alone;
+    j->decode_cost += cg_array_decode_cost(a);
+    if (j->request.arrays || m == j->members) {
+        m->array = a;
+    } else {
+        cg_array_visit_files(a, note_file, j);
+        cgdist_free(a);
+    }
+}
+
+static void survey_later(cg_joined *j, cg_member *m, cg_tracks *tracks) {
+    cgdist_array *given = cg_open_member(j, m), *a = given ? cg_fit_member(&j->request.how, j->model, given) : NULL;
     if (a) {
         m->turned = a != given;
-        m->start = tracks->length;
-        m->extent = cg_tracks_add(tracks, a);
-        m->length = tracks->length - m->start;
-        j->array.type = m == j->members ? a->type : cg_common_type(j->array.type, a->type);
-        j->mixed_types |= a->type != j->model->type;
         warn_of_a_stranger(j, given);
-        j->array.reads_alone &= a->reads_alone;
-        j->decode_cost += cg_array_decode_cost(a);
-        if (j->request.arrays || m == j->members) {
-            m->array = a;
-        } else {
-            cg_array_visit_files(a, note_file, j);
-            cgdist_free(a);
-            if (given->source == &cg_join_source && m < j->members + MOST_SERIES)
-                m->series = cg_array_retain(given);
-        }
+        if (!j->request.arrays && given->source == &cg_join_source && m - j->members < MOST_SERIES)
+            m->series = cg_array_retain(given);
+        add_member(j, m, a, tracks);
     }
     cgdist_free(given);
 }
@@ -86,8 +88,12 @@ static bool survey(cg_joined *j, cg_tracks *tracks) {
     cg_tracks_free(tracks);
     cg_close_members(j);
     j->decode_cost = 0;
-    for (int i = 0; i < j->request.count && cg_ok(error); i++)
-        survey_member(j, &j->members[i], tracks);
+    tracks->model = j->model = j->members->array = cg_open_member(j, j->members);
+    if (!j->model || !cg_choose_joining(&j->request.how, j->model))
+        return false;
+    add_member(j, j->members, j->model, tracks);
+    for (int i = 1; i < j->request.count && cg_ok(error); i++)
+        survey_later(j, &j->members[i], tracks);
     return cg_ok(error);
 }
 
@@ -188,9 +194,10 @@ cgdist_array *cg_array_join(const cg_join_request *request, cg_store store) {
     for (int i = 0; j->members && i < request->count; i++)
         j->members[i].given = i;
     cg_tracks tracks = {&j->request.how};
-    if (j->members && survey(j, &tracks) && put_in_order(j)) /* so that the units and the grid are the first's */
-        survey(j, &tracks);
-    if (cg_ok(&c->error))
+    bool surveyed = j->members && survey(j, &tracks);
+    if (surveyed && put_in_order(j)) /* again, so that the units and the grid are the first's */
+        surveyed = survey(j, &tracks);
+    if (surveyed && cg_ok(&c->error))
         describe(j, &tracks);
     cg_tracks_free(&tracks);
     j->request.opening.findings = NULL; /* they are the caller's */

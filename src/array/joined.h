@@ -39,7 +39,7 @@ static inline cg_joined *cg_joined_of(const cgdist_array *a) {
 }
 
 /* Not collective. A member as it was given, with a new reference; or NULL. */
-cgdist_array *cg_open_member(const cg_joined *join, const cg_member *which);
+cgdist_array *cg_open_member(const cg_joined *join, const cg_member *member);
 
 void cg_close_members(cg_joined *join);
 

@@ -111,6 +111,7 @@ cg_extent_along cg_tracks_add(cg_tracks *t, const cgdist_array *member) {
     cg_extent_along extent = {NAN, NAN, NAN, NAN};
     for (track *k = t->tracks; k && k < t->tracks + t->count; k++) {
         const int64_t before = k->points.count;
+        assert(k->model);
         extend(k, k->model == joined ? own->axis[t->how->axis].coordinate : cg_coordinate_named(own, k->model->name),
                error);
         for (int64_t i = before; k->model == joined && i < k->points.count; i++) {

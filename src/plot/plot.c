@@ -109,7 +109,7 @@ static bool fill_bins(plotting *p) {
         cg_job_phase(job, CG_COMPUTE);
         (p->line ? add_to_extremes : add_to_means)(p, &box, cells);
     }
-    if (!cg_agree(job->team))
+    if (!cg_agree(job->team) || !p->values)
         return false;
     for (int64_t i = 0; i < count; i++)
         if (p->counts[i])

@@ -131,7 +131,7 @@ void cg_rule_axis(const cgdist_array *a, int axis, const cg_side *side, cg_ruler
     const cg_variable *v = cg_coordinate_of(a, axis);
     const int64_t length = a->whole.count[axis];
     const int count = (int)cg_ceil_div(length, side->block) + 1;
-    double values[CG_MOST_BINS + 1];
+    double values[CG_MOST_BINS + 1] = {0};
     assert(count > 1 && count <= CG_COUNT(values));
     *r = (cg_ruler){.count = 0};
     for (int i = 0; i < count; i++) {
