@@ -14,6 +14,7 @@ gzip    the whole reduce command on compressed input, beside an h5py script, on 
 flat    dark and flat-field correction of detector frames, beside an h5py script that also syncs its output, on one core
 chunks  streamed commands beside h5py and NumPy, over shapes of arrays and of chunks, at 40 and 400 MB
 climate a time mean, a climatology and an area mean of gzip netCDF files, beside CDO
+files   time and memory of a mean over 5 to 5,000 files, and of a small selection of one large file
 short   reductions along an axis of length 3, beside h5py and NumPy
 """
 
@@ -32,6 +33,7 @@ import h5py
 import numpy as np
 from chunks import grid
 from climate import beside_cdo, short_axes
+from series import series
 
 HERE = Path(__file__).resolve().parent
 PEER = """
@@ -246,6 +248,10 @@ def climate():
     beside_cdo(PROGRAM)
 
 
+def files():
+    series(PROGRAM)
+
+
 def short():
     short_axes(PROGRAM)
 
@@ -253,7 +259,7 @@ def short():
 if __name__ == "__main__":
     groups = {
         group.__name__: group
-        for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks, climate, short)
+        for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks, climate, files, short)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)

@@ -3,14 +3,13 @@
 import os
 import resource
 import shutil
-import subprocess
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from labelled import assert_all, assert_holds, assert_refusals, read, write
-from support import assert_same, call, command, load, need_module, random, refused, result, run, save, tifffile_module
+from support import assert_same, call, load, need_module, random, refused, result, run, save, tifffile_module
 from test_effort import effort
 from test_selections import CALENDARS, LAT, LON, any_index
 
@@ -185,17 +184,8 @@ def test_files_of_one_chunk_are_decoded_side_by_side():
     refused("mul", "a{run}.h5", 1, says=["a8.h5", "damaged"])
 
 
-def peak_memory(*words):
-    """In KiB, with 256 descriptors."""
-    limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))  # noqa: E731
-    with subprocess.Popen(command(*words), preexec_fn=limit, stdout=subprocess.DEVNULL) as process:  # noqa: PLW1509
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss
-
-
 @pytest.mark.large
-def test_ten_thousand_files_need_few_descriptors_and_little_memory():
+def test_ten_thousand_files_need_few_descriptors():
     write("model.h5", np.ones((1, 7)), time=[0.0], lat=LAT)
     with h5py.File("model.h5") as file:
         places = [file[name].id.get_offset() for name in ("t", "time")]
@@ -203,7 +193,12 @@ def test_ten_thousand_files_need_few_descriptors_and_little_memory():
         with Path(shutil.copyfile("model.h5", f"step{i:05}.h5")).open("r+b") as file:
             for place in places:
                 os.pwrite(file.fileno(), np.float64(i).tobytes(), place)
-    few = peak_memory("mul", "step0000[0-4].h5:t", 1, "-o", "few.h5")
-    many = peak_memory("mul", "step*.h5:t", 1, "-o", "many.h5")
-    assert_holds("many.h5", np.c_[np.arange(10000), np.ones((10000, 6))], time=np.arange(10000), lat=LAT)
-    assert many - few < 10000  # under a kilobyte for each file, which has its name and its times
+    call(
+        "mul",
+        "step*.h5:t",
+        1,
+        "-o",
+        "all.h5",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
+    )
+    assert_holds("all.h5", np.c_[np.arange(10000), np.ones((10000, 6))], time=np.arange(10000), lat=LAT)
