@@ -44,8 +44,8 @@ def context_for(values: Sequence[Any], keywords: dict[str, Any]) -> Context:
     for value in (*values, *keywords.values()) if context is None else ():
         for item in value.values() if type(value) is dict else (value,):
             if isinstance(item, _array.Array):
-                return item.context._variant(keywords) if keywords else item.context
-    if not isinstance(context, Context | None):
+                return item.context._variant(keywords)
+    if context is not None and not isinstance(context, Context):
         raise ArgumentError(f"context is a cgdist.Context, not {context!r}")
     return (context or get_context())._variant(keywords)
 

@@ -97,6 +97,8 @@ class Context:
 
     def _variant(self, keywords: dict[str, Any]) -> Context:
         """Takes a context's keywords out of a call's, and gives the context on these ranks that has them."""
+        if keywords.keys().isdisjoint(OF_CONTEXTS):
+            return self
         asked = {name: keywords.pop(name) for name in OF_CONTEXTS if name in keywords}
         asked = {name: value for name, value in asked.items() if value not in (None, self._settings.get(name))}
         if asked.get("device") in ("auto", self.device):

@@ -16,7 +16,7 @@ _MOST_STEPS = _core.most_operations // 4  # each may need its operands converted
 
 
 def is_number(value: Any) -> bool:
-    return type(value) is not _array.Array and isinstance(value, numbers.Real | np.bool_)
+    return type(value) is not _array.Array and isinstance(value, (int, float, numbers.Real, np.bool_))
 
 
 def _literal(number: Any) -> str:

@@ -73,6 +73,8 @@ def dtype_name(dtype: Any) -> str:
 
 def plain_text(value: Any) -> str | None:
     """A name or a number as one word, which reads back exactly; None for anything else."""
+    if type(value) in (str, int, float):  # the usual cases, without the abstract classes' slow tests
+        return str(value)
     if isinstance(value, str | os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, numbers.Integral | np.bool_):
@@ -87,8 +89,8 @@ def _items(name: str, option: Option, value: Any, lend: Callable[[Any], str]) ->
             raise ArgumentError(f"{name} takes {option.value}, not {item!r}")
         return lend(item) if word is None else word
 
-    if isinstance(value, str):
-        return [value]
+    if isinstance(value, (str, int, float)):
+        return [text(value)]
     if isinstance(value, Mapping):
         return [f"{key}={text(item)}" for key, item in value.items()]
     if option.takes_array or not isinstance(value, Iterable):

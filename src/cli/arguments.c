@@ -38,6 +38,10 @@ int find_word(arguments *args, const char *what, const char *word, const char *w
         const size_t length = strcspn(at, "|");
         if (strlen(word) == length && strncmp(word, at, length) == 0)
             return place;
+        at += length + (at[length] == '|');
+    }
+    for (const char *at = words; *at;) {
+        const size_t length = strcspn(at, "|");
         const int edits = distance(word, strlen(word), at, length);
         if (edits < least) {
             least = edits;
@@ -50,12 +54,17 @@ int find_word(arguments *args, const char *what, const char *word, const char *w
 }
 
 static bool find_command(arguments *args, const char *word) {
+    for (args->command = 0; args->command < CMD_COUNT; args->command++)
+        if (strcmp(word, commands[args->command].name) == 0)
+            return true;
     char names[256] = "";
     for (int c = 0; c < CMD_COUNT; c++)
         cg_append(names, sizeof names, "%s%s", c ? "|" : "", commands[c].name);
-    const int found = find_word(args, "command", word, names);
-    args->command = found < 0 ? CMD_COUNT : (command_id)found;
-    return found >= 0;
+    return find_word(args, "command", word, names) >= 0;
+}
+
+static bool applies(const arguments *args, int option) {
+    return args->command == CMD_COUNT ? option >= OPT_HELP : takes(args->command, (option_id)option);
 }
 
 static int find_option(arguments *args, const char *word) {
@@ -66,14 +75,15 @@ static int find_option(arguments *args, const char *word) {
     int least = FAR;
     bool elsewhere = false;
     for (int o = 0; o < OPT_COUNT; o++) {
-        const bool applies = args->command == CMD_COUNT ? o >= OPT_HELP : takes(args->command, (option_id)o);
         const bool matches = is_long ? strlen(options[o].name) == length && strncmp(name, options[o].name, length) == 0
                                      : length == 1 && *name == options[o].letter;
-        if (matches && applies)
+        if (matches && applies(args, o))
             return o;
         elsewhere |= matches;
+    }
+    for (int o = 0; o < OPT_COUNT; o++) {
         const int edits = distance(name, length, options[o].name, strlen(options[o].name));
-        if (applies && edits < least) {
+        if (applies(args, o) && edits < least) {
             least = edits;
             cg_format(lead.text, sizeof lead.text, "did you mean --%s? See", options[o].name);
         }

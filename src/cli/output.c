@@ -44,14 +44,17 @@ void print_line(FILE *out, const char *format, ...) {
 
 static void quote(FILE *out, const char *text) {
     fputc('"', out);
-    for (const unsigned char *s = (const unsigned char *)text; *s;) {
-        const int length = character_length(s);
-        if (length == 0 || is_control(s))
-            fprintf(out, "\\u%04x", length == 0 ? 0xfffd : s[length - 1]);
-        else
-            fprintf(out, "%s%.*s", *s == '"' || *s == '\\' ? "\\" : "", length, (const char *)s);
-        s += length ? length : 1;
+    const unsigned char *s = (const unsigned char *)text, *plain = s;
+    for (int length; *s; s += length ? length : 1) {
+        length = character_length(s);
+        const bool by_number = length == 0 || is_control(s);
+        if (!by_number && *s != '"' && *s != '\\')
+            continue;
+        fwrite(plain, 1, (size_t)(s - plain), out);
+        fprintf(out, by_number ? "\\u%04x" : "\\%c", length == 0 ? 0xfffd : s[length - 1]);
+        plain = s + (length ? length : 1);
     }
+    fputs((const char *)plain, out);
     fputc('"', out);
 }
 
@@ -122,9 +125,13 @@ char *shell_words(int count, char *const *words) {
     fputs("cgdist", out);
     for (int i = 0; i < count; i++) {
         const char *quotes = *words[i] && !words[i][strspn(words[i], plain)] ? "" : "'";
-        fprintf(out, " %s", quotes);
+        fputc(' ', out);
+        fputs(quotes, out);
         for (const char *c = words[i]; *c; c++)
-            fprintf(out, *c == '\'' ? "'\\''" : "%c", *c);
+            if (*c == '\'')
+                fputs("'\\''", out);
+            else
+                fputc(*c, out);
         fputs(quotes, out);
     }
     const bool failed = ferror(out);

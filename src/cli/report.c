@@ -8,6 +8,11 @@ static const char *written(const session *s) {
     return status == CGDIST_OK || status == CGDIST_NOT_CONVERGED ? s->options.output : NULL;
 }
 
+/* To the clock's own nanosecond. Finding the shortest exact digits would be much of a tiny call's time. */
+static void json_seconds(json *j, const char *key, double seconds) {
+    json_real(j, key, nearbyint(seconds * 1e9) / 1e9);
+}
+
 static void start_json(session *s, const cgdist_report *r) {
     json *j = &s->j;
     json_open(j, NULL, '{');
@@ -26,12 +31,12 @@ static void start_json(session *s, const cgdist_report *r) {
         json_bool(j, "passed", r->check_passed);
     json_close(j, '}');
     json_open(j, "seconds", '{');
-    json_real(j, "read", r->seconds.read);
-    json_real(j, "compute", r->seconds.compute);
-    json_real(j, "exchange", r->seconds.exchange);
-    json_real(j, "write", r->seconds.write);
-    json_real(j, "check", r->seconds.check);
-    json_real(j, "total", r->seconds.total);
+    json_seconds(j, "read", r->seconds.read);
+    json_seconds(j, "compute", r->seconds.compute);
+    json_seconds(j, "exchange", r->seconds.exchange);
+    json_seconds(j, "write", r->seconds.write);
+    json_seconds(j, "check", r->seconds.check);
+    json_seconds(j, "total", r->seconds.total);
     json_close(j, '}');
     json_bool(j, "dry_run", s->options.dry_run);
     json_open(j, "plan", '{');

@@ -153,19 +153,16 @@ def test_the_callers_current_context_stays(context):
     assert a.sum() == 100
 
 
-def test_many_calls_leave_device_memory_flat(context):
+def test_many_calls_use_the_same_device_memory_until_it_is_trimmed(context):
+    """By the addresses, since the card's free memory also moves with other processes."""
     cupy = library("cupy")
-    x = cupy.ones((64, 64))
-
-    def free_after(rounds):
-        for _ in range(rounds):
-            a = cgdist.asarray(x)
-            cupy.from_dlpack(cgdist.jacobi(cgdist.matmul(a, a.T, check="off") + 1, iters=1, check="off"))
-        return cupy.cuda.runtime.memGetInfo()[0]
-
-    assert free_after(10) == free_after(1000)
-    before = free_after(0)
-    (cgdist.zeros((4096, 4096)) + 1).compute(check="off")
-    assert free_after(0) < before
+    x, addresses = cupy.ones((64, 64)), set()
+    for _ in range(300):
+        a = cgdist.asarray(x)
+        u = cgdist.jacobi(cgdist.matmul(a, a.T, check="off") + 1, iters=1, check="off")
+        addresses.add(cupy.from_dlpack(u).data.ptr)
+    assert len(addresses) < 10
+    del a, u
     context.trim()
-    assert free_after(0) >= before
+    kinds = {cupy.cuda.runtime.pointerGetAttributes(address).type for address in addresses}
+    assert kinds == {0}, "the memory is still the device's"
