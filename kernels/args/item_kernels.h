@@ -3,6 +3,7 @@
 #define CG_ARGS_ITEM_KERNELS_H
 
 #include "kernels/args/coarsen.h"
+#include "kernels/args/reduce.h"
 #include "kernels/args/regions.h"
 #include "kernels/args/strided.h"
 #include "kernels/args/transform.h"
@@ -10,7 +11,7 @@
 // clang-format off
 #define CG_ROW_KERNELS(X) X(smooth_nodes) X(node_residual) X(restrict_nodes) X(apply_inverse)
 #define CG_ITEM_KERNELS(X) \
-    CG_ROW_KERNELS(X) X(pick) X(copy_strided) \
+    CG_ROW_KERNELS(X) X(pick) X(copy_strided) X(fold_records) \
     X(add_terms) X(round_sums) X(count_regions) \
     X(tabulate) X(chain_down) X(chain_up) \
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \

@@ -3,6 +3,7 @@
 #define CG_ARGS_REDUCE_H
 
 #include "base/stats.h"
+#include "kernels/args/items.h"
 
 /* Adds at most 2^29 values to *stats. */
 typedef struct {
@@ -45,5 +46,13 @@ typedef struct {
     int64_t parts;
     double *records;
 } cg_axis_args;
+
+/* Of the first `count` records, item i takes in those at i + items.end, i + 2 items.end..., and leaves them empty. */
+typedef struct {
+    cg_items items;
+    cg_record_kind kind;
+    int64_t count, stride; /* between a record's words */
+    double *records;
+} cg_fold_records_args;
 
 #endif

@@ -139,6 +139,23 @@ CG_INLINE void cg_record_merge(double *record, const double *other, cg_record_ki
     cg_expansions_merge(record, other, cg_weights_at(kind), cg_keeps_weights(kind) ? CG_WEIGHT_TERMS : 0);
 }
 
+CG_INLINE void cg_fold_records_item(const cg_fold_records_args *a, int64_t i) {
+    const int words = cg_record_words(a->kind);
+    double record[CG_RECORD_MOST] = {0}, other[CG_RECORD_MOST] = {0};
+    for (int w = 0; w < words; w++)
+        record[w] = a->records[w * a->stride + i];
+    for (int64_t at = i + a->items.end; at < a->count; at += a->items.end) {
+        for (int w = 0; w < words; w++)
+            other[w] = a->records[w * a->stride + at];
+        for (int w = 0; w < words; w++)
+            a->records[w * a->stride + at] = 0;
+        if (other[CG_RECORD_VALID] != 0)
+            cg_record_merge(record, other, a->kind);
+    }
+    for (int w = 0; w < words; w++)
+        a->records[w * a->stride + i] = record[w];
+}
+
 /* A weight that is NaN shows here too, whatever else the record has met. */
 CG_INLINE bool cg_record_spoilt(const double *record, cg_record_kind kind) {
     return !cg_keeps_key(kind) && ((record[CG_RECORD_INFINITE] == 0 && !isfinite(record[CG_RECORD_SUM])) ||

@@ -3,6 +3,7 @@
 #define CG_SHARED_ITEM_KERNELS_H
 
 #include "kernels/args/item_kernels.h"
+#include "kernels/shared/axis.h"
 #include "kernels/shared/multigrid/blocks.h"
 #include "kernels/shared/multigrid/dense.h"
 #include "kernels/shared/multigrid/groups.h"

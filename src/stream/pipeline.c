@@ -1,7 +1,6 @@
 #include "stream/pipeline.h"
 
-#define LARGEST_TILE CG_GIB       /* elements, in place */
-#define COPIED_TILE (16 * CG_MIB) /* and where some must be put in order first */
+#define COPIED_TILE (16 * CG_MIB) /* elements, where some must be put in order first */
 
 static int event_of(int slot, int which) {
     return CG_EVENT_FREE + 3 * slot + which;
@@ -117,22 +116,40 @@ static bool all_resident(const cg_streamer *s, const cg_box *slab) {
     return resident;
 }
 
+/* The most elements that must be put in order for any one of the tiles. */
+static int64_t most_copied(const cg_streamer *s, const cg_tiling *tiling) {
+    int64_t most = 0;
+    for (int64_t t = 0; t < tiling->count; t++) {
+        const cg_box tile = cg_tile_at(tiling, t);
+        int64_t copied = 0;
+        for (int i = 0; i < input_count(s); i++) {
+            const cg_box part = cg_part_of_input(s->in[i], &tile);
+            copied += cg_array_in_place(s->in[i], &part, type_of_input(s, i)) ? 0 : cg_box_size(&part);
+        }
+        for (const cg_result *r = s->result; r; r = r->next)
+            copied += cg_array_in_place(r->array, &tile, r->dataset.type) ? 0 : cg_box_size(&tile);
+        most = cg_max(most, copied);
+    }
+    return most;
+}
+
 /* A GPU needs far larger tiles to reach its speed than it does to keep up with the host. */
 static cg_tiling resident_tiling(cg_job *job, const cg_streamer *s, const cg_plan *plan) {
     const cg_box *slab = &plan->tiling.region, *whole = s->result ? &s->result->dataset.whole : &s->in[0]->whole;
-    int64_t tile[CGDIST_MAX_AXES], copied = 0, bytes = 0;
+    int64_t tile[CGDIST_MAX_AXES], aligned[CGDIST_MAX_AXES], bytes = 0;
     if (!job->context->gpu)
         return plan->tiling;
-    for (int i = 0; i < input_count(s); i++) {
-        const cg_box part = cg_part_of_input(s->in[i], slab);
-        copied += cg_array_in_place(s->in[i], &part, type_of_input(s, i)) ? 0 : cg_box_size(&part);
+    for (int i = 0; i < input_count(s); i++)
         bytes += cg_size_of(type_of_input(s, i));
-    }
     for (const cg_result *r = s->result; r; r = r->next)
         bytes += cg_size_of(r->dataset.type);
+    for (int a = 0; a < whole->axes; a++)
+        aligned[a] = CG_ROW_ALIGN / sizeof(float);
     const int64_t most = cg_clamp(cg_job_memory(job) / 4 / bytes, plan->tile_size, COPIED_TILE);
-    if (copied <= most && cg_box_size(slab) <= LARGEST_TILE)
-        return cg_tiling_of(slab, whole->count);
+    cg_tile_shape(whole, aligned, CG_LARGEST_IN_PLACE, tile);
+    const cg_tiling large = cg_tiling_of(slab, tile);
+    if (most_copied(s, &large) <= most)
+        return large;
     cg_tile_shape(whole, NULL, most, tile);
     return cg_tiling_of(slab, tile);
 }

@@ -8,6 +8,7 @@
 /* Where the inputs lie on the device, the host sees none of their values unless a launch copies them; and that
  * only without a result, and no more than so many. */
 enum { CG_GLIMPSE = 32768 };
+#define CG_LARGEST_IN_PLACE (INT64_C(1) << 29) /* elements: the most that every kernel takes at once */
 
 typedef struct {
     cg_box tile;

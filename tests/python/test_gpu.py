@@ -140,6 +140,14 @@ def test_memory_is_not_used_again_while_a_consumer_reads_it(kind):
             assert (lib.download(z) == 2).all()
 
 
+def test_arrays_larger_than_one_launch_takes():
+    cupy = library("cupy")
+    x = cupy.ones((2**29 // 999 + 7, 999), "f4")
+    x[-1, -1] = 3
+    a = cgdist.asarray(x)
+    assert (a.sum(), (a + 1).sum(), a.sum(axis=0)[-1].item()) == (x.size + 2, 2 * x.size + 2, len(x) + 2)
+
+
 def test_the_callers_current_context_stays(context):
     cupy = library("cupy")
     driver, a = cupy.cuda.driver, cgdist.asarray(cupy.ones(100))

@@ -88,6 +88,18 @@ def test_whole_array_reductions_are_exact_python_numbers(check):
     assert np.mean(cgdist.asarray([1.0, 2.0])) == 1.5
 
 
+@pytest.mark.parametrize("check", ["off", "sample"])
+@pytest.mark.parametrize("shape", [(9, 21, 7), (70_001, 3, 11)])
+def test_reductions_in_place_have_the_bits_of_those_from_files(check, shape):
+    x = random(shape, "f4")
+    a, stored = resident(x), cgdist.open(save("x.h5", x))
+    weights, labels = abs(random(shape[1:])), random(shape[0], "i4").reshape(-1, 1, 1) % 3
+    for how in {"axis": 0}, {"axis": (0, 2), "weights": weights}, {"axis": 1, "by": labels}:
+        for view in (lambda y: y), (lambda y: y[::-1]):
+            expected = view(stored).std(check="off", **how)
+            assert_same(np.asarray(view(a).std(check=check, **how)), np.asarray(expected))
+
+
 def test_several_results_come_by_name():
     x = random((5, 4))
     stats = cgdist.reduce(x, ["p50", "max", "min"], axis=0)

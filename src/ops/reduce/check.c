@@ -27,13 +27,37 @@ void cg_sample_begin(cg_sample *s, const cg_box *block, int64_t step) {
         cg_tally_clear(cg_tally_at(&s->tallies, p));
 }
 
+/* The part of a piece that lies behind one result, brought from the device. */
+static cg_piece fetch_column(cg_sample *s, const cg_piece *piece, const int64_t *index) {
+    const cg_reduction *of = s->of;
+    const cgdist_dtype type = of->rules.type;
+    cg_piece column = *piece;
+    int64_t most = 1;
+    for (int a = 0; a < column.box.axes; a++)
+        if (cg_is_reduced(of, a)) {
+            most *= s->plan->piece.count[a];
+        } else {
+            column.box.start[a] = index[of->result_axis[a]];
+            column.box.count[a] = 1;
+        }
+    if (!s->column.host)
+        s->column = cg_job_mirror(of->job, most * cg_size_of(type));
+    const cg_strided to = cg_strided_in(s->column.device, &column.box, &column.box, cg_element_of(type));
+    cg_array_copy_on_device(of->a, &column.box, &to, type, CG_MAIN);
+    cg_copy(of->job->device, CG_MAIN, s->column.host, s->column.device, cg_box_size(&column.box) * cg_size_of(type));
+    cg_sync_stream(of->job->device, CG_MAIN);
+    column.values = s->column.host;
+    return column;
+}
+
 void cg_sample_follow(cg_sample *s, const cg_piece *piece) {
     if (!s->following)
         return;
     const cg_phase before = cg_job_phase(s->of->job, CG_CHECK);
     for (int64_t p = 0, index[CGDIST_MAX_AXES]; p < s->probes; p++) {
         cg_box_index(&s->block, place_of(s, p), index);
-        cg_tally_column(&s->tallies, p, piece, index, 1, false);
+        const cg_piece part = piece->values ? *piece : fetch_column(s, piece, index);
+        cg_tally_column(&s->tallies, p, &part, index, 1, false);
     }
     s->followed += cg_box_size(&piece->box) / (cg_box_size(&s->block) / cg_group_count(s->of, &s->block));
     cg_job_phase(s->of->job, before);

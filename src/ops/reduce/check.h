@@ -24,6 +24,7 @@ typedef struct {
     const cg_reduction *of;
     const cg_reduce_plan *plan;
     cg_tallies tallies; /* one for each probe, and one for the records' side */
+    cg_mirror column;   /* a probe's part of a piece that lies on the device */
     cg_box block;
     int64_t probes, followed; /* in this block; and through how many cells of each */
     bool following;

@@ -31,19 +31,21 @@ static int slot_count(const cg_reduction *of) {
     return of->job->context->gpu ? 2 : 1;
 }
 
-int64_t cg_feed_bytes(const cg_reduction *of, const cg_box *largest, int64_t groups) {
+int64_t cg_feed_side_bytes(const cg_reduction *of, const cg_box *largest, int64_t groups) {
     const form f = form_of(of, largest);
-    const int64_t slot = cg_box_size(largest) * cg_size_of(of->rules.type) +
-                         (f.binned ? 4 * (f.length[1] + groups * f.between + 2) : 0) +
-                         (of->weights ? 8 * cg_box_size(&f.weights) : 0);
+    return (f.binned ? 4 * (f.length[1] + groups * f.between + 2) : 0) +
+           (of->weights ? 8 * cg_box_size(&f.weights) : 0);
+}
+
+int64_t cg_feed_bytes(const cg_reduction *of, const cg_box *largest, int64_t groups) {
+    const int64_t slot = cg_box_size(largest) * cg_size_of(of->rules.type) + cg_feed_side_bytes(of, largest, groups);
     return slot * slot_count(of) * cg_mirror_copies(of->job) + cg_piece_bytes(of, largest);
 }
 
 void cg_feed_open(cg_feed *feed, const cg_reduction *of, const cg_box *largest, int64_t groups) {
     const form f = form_of(of, largest);
-    *feed = (cg_feed){cg_piece_new(of, largest)};
+    *feed = (cg_feed){cg_piece_new(of, largest), .value_bytes = cg_box_size(largest) * cg_size_of(of->rules.type)};
     for (cg_feed_slot *slot = feed->slot; slot < feed->slot + slot_count(of); slot++) {
-        slot->values = cg_job_mirror(of->job, cg_box_size(largest) * cg_size_of(of->rules.type));
         if (f.binned) {
             slot->starts = cg_job_mirror(of->job, 4 * (groups * f.between + 2));
             slot->order = cg_job_mirror(of->job, 4 * f.length[1]);
@@ -154,28 +156,37 @@ static void await(cg_feed *feed, int slot) {
     feed->slot[slot].busy = false;
 }
 
+static cg_mirror room_for_values(cg_feed *feed, bool on_host, bool on_device) {
+    cg_job *job = feed->piece.of->job;
+    cg_mirror *values = &feed->slot[feed->current].values;
+    const bool one_side = job->device->backend->host_memory;
+    if (!values->host && (on_host || (on_device && one_side)))
+        values->host = cg_job_pinned(job, feed->value_bytes);
+    if (!values->device && on_device)
+        values->device = one_side ? values->host : cg_job_device(job, feed->value_bytes);
+    return *values;
+}
+
 bool cg_feed_next(cg_feed *feed, const cg_box *box, const cg_box *results, bool to_host, bool to_device) {
     cg_piece *piece = &feed->piece;
     const cg_reduction *of = piece->of;
     feed->current = (feed->current + 1) % slot_count(of);
     await(feed, feed->current);
-    const cg_mirror values = feed->slot[feed->current].values;
     const cg_phase before = cg_job_phase(of->job, CG_READ);
     cg_piece_move(piece, box, results);
     const bool resident = !to_host && cg_array_is_resident(of->a, &piece->box, of->rules.type);
     const void *in_place = resident ? cg_array_in_place(of->a, &piece->box, of->rules.type) : NULL;
+    const cg_mirror values = room_for_values(feed, !resident, !in_place);
     const cg_strided buffer = cg_strided_in(values.device, &piece->box, &piece->box, cg_element_of(of->rules.type));
-    if (to_host)
+    if (!resident)
         cg_array_read(of->a, &piece->box, of->rules.type, values.host);
-    else if (!resident)
-        cg_array_read_to_device(of->a, &piece->box, of->rules.type, values, CG_MAIN);
     else if (!in_place)
         cg_array_copy_on_device(of->a, &piece->box, &buffer, of->rules.type, CG_MAIN);
     cg_job_phase(of->job, before);
-    piece->values = values.host;
+    piece->values = resident ? NULL : values.host;
     if (cg_box_size(&piece->box) == 0 || !cg_ok(of->job->error))
         return false;
-    if (to_host && to_device)
+    if (!resident && to_device)
         cg_copy(of->job->device, CG_MAIN, values.device, values.host,
                 cg_box_size(&piece->box) * cg_size_of(of->rules.type));
     prepare(feed, results);

@@ -1,6 +1,7 @@
 #include "ops/reduce/plan.h"
 #include "ops/reduce/feed.h"
 #include "ops/reduce/records.h"
+#include "stream/pipeline.h"
 
 #define MOST_PIECE (32 * CG_MIB)        /* cells */
 #define MOST_BLOCK_BYTES (256 * CG_MIB) /* twice that where values are gathered */
@@ -80,7 +81,8 @@ static void choose_blocks(const cg_reduction *of, const cg_result *result, int64
     cg_tile_shape(whole, cg_array_chunk(of->a), cells, natural);
     for (int a = 0; a < whole->axes; a++)
         columns *= cg_is_reduced(of, a) ? 1 : natural[a];
-    columns = cg_min(columns, cg_max(cg_box_size(&chunk), (of->job->context->gpu ? 256 : 64) * CG_KIB));
+    if (cells <= MOST_PIECE)
+        columns = cg_min(columns, cg_max(cg_box_size(&chunk), (of->job->context->gpu ? 256 : 64) * CG_KIB));
     p->groups = cg_group_count(of, &of->results);
     p->parts = 1;
     int64_t narrowest = cg_box_size(&chunk);
@@ -118,6 +120,15 @@ static int64_t wanted_cells(const cg_reduction *of) {
     return cg_max(cg_tile_bytes(of->job) / cg_size_of(of->rules.type), cg_min(cg_box_size(&across) * deep, MOST_PIECE));
 }
 
+/* A GPU that reads in place needs far larger pieces to reach its speed; but a probe must follow a whole one. */
+static int64_t cells_in_place(const cg_reduction *of) {
+    if (!of->job->context->gpu || of->quantiles || !cg_array_is_resident(of->a, &of->a->whole, of->rules.type))
+        return 0;
+    const int64_t columns = cg_box_size(&of->a->whole) / of->column_cells;
+    const bool probed = of->job->report->check == CGDIST_CHECK_SAMPLE;
+    return probed ? cg_min(columns, CG_LARGEST_IN_PLACE / CG_SAMPLE_CELLS) * CG_SAMPLE_CELLS : CG_LARGEST_IN_PLACE;
+}
+
 /* The pieces and the blocks take what they need of three quarters of the memory. The rest is for the serial path. */
 bool cg_plan_reduction(const cg_reduction *of, cg_result *result, cg_reduce_plan *p) {
     cg_job *job = of->job;
@@ -125,13 +136,15 @@ bool cg_plan_reduction(const cg_reduction *of, cg_result *result, cg_reduce_plan
     const int64_t for_blocks = cg_min(memory / 2, (of->quantiles ? 2 : 1) * MOST_BLOCK_BYTES);
     *p = (cg_reduce_plan){.shared = sharing_pays(of)};
     choose_narrowing(of, for_blocks, p);
-    int64_t tile[CGDIST_MAX_AXES], cells = wanted_cells(of), bytes = 0;
-    for (;; cells /= 2) {
+    const int64_t wanted = wanted_cells(of);
+    int64_t tile[CGDIST_MAX_AXES], bytes = 0;
+    for (int64_t cells = cg_max(wanted, cells_in_place(of));; cells /= 2) {
         choose_blocks(of, result, cells, for_blocks, p, tile);
         choose_piece(of, cells, tile, p);
         p->parts = parts_for(of, p);
         bytes = block_bytes(of, result, p) + cg_feed_bytes(of, &p->piece, p->groups);
-        if (bytes <= memory / 4 * 3 || cells == 1)
+        const bool light = cells <= wanted || cg_feed_side_bytes(of, &p->piece, p->groups) <= cg_tile_bytes(job);
+        if ((light && bytes <= memory / 4 * 3) || cells == 1)
             break;
     }
     const cg_plan dealt = cg_plan_with(job, result, &of->results, tile);

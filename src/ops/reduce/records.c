@@ -1,6 +1,6 @@
 #include "ops/reduce/records.h"
 
-enum { BATCH = 2048 };
+enum { BATCH = 2048, FOLDED_AT_ONCE = 4 };
 
 /* The kind of record that a statistic comes from; -1 if any will do. */
 static int kind_for(const cg_reduction *of, cgdist_reduction op) {
@@ -73,10 +73,22 @@ void cg_records_add(const cg_records *r, const cg_binned *on_device) {
 }
 
 void cg_records_download(const cg_records *r) {
-    for (int k = 0; k < r->kinds; k++)
-        cg_copy(r->of->job->device, CG_MAIN, r->memory[k].host, r->memory[k].device,
-                r->count * r->parts * record_bytes(r->kind[k]));
-    cg_sync_stream(r->of->job->device, CG_MAIN);
+    cg_device *device = r->of->job->device;
+    const int64_t stride = r->parts * r->count;
+    for (int k = 0; k < r->kinds; k++) {
+        const cg_mirror m = r->memory[k];
+        for (int64_t parts = r->parts, left; parts > 1; parts = left) {
+            left = cg_ceil_div(parts, FOLDED_AT_ONCE);
+            cg_run_fold_records(
+                device, CG_MAIN,
+                &(cg_fold_records_args){{0, left * r->count}, r->kind[k], parts * r->count, stride, m.device});
+        }
+        if (m.host != m.device && r->count > 0)
+            cg_run_copy(
+                device, CG_MAIN,
+                &(cg_copy_args){m.host, m.device, 8 * r->count, cg_record_words(r->kind[k]), 8 * stride, 8 * stride});
+    }
+    cg_sync_stream(device, CG_MAIN);
 }
 
 static cg_record_array array_of(const cg_records *r, int k, int64_t first) {
@@ -88,21 +100,11 @@ static void load(double *record, cg_record_array from, int64_t i) {
         record[w] = from.words[w * from.stride + i];
 }
 
-/* Merges into `record` so many of `from`, which start at `i` and lie `apart`. */
-static void merge(double *record, cg_record_array from, int64_t i, int64_t count, int64_t apart) {
-    for (int64_t n = 0; n < count; n++) {
-        double other[CG_RECORD_MOST] = {0};
-        load(other, from, i + n * apart);
-        if (other[CG_RECORD_VALID] != 0)
-            cg_record_merge(record, other, from.kind);
-    }
-}
-
 bool cg_records_tally(const cg_records *r, int64_t i, int64_t cells, cg_tally tally) {
     cg_tally_clear(tally);
     for (int k = 0; k < r->kinds; k++) {
         double record[CG_RECORD_MOST] = {0};
-        merge(record, array_of(r, k, 0), i, r->parts, r->count);
+        load(record, array_of(r, k, 0), i);
         if (cg_record_spoilt(record, r->kind[k]))
             return false;
         cg_record_tally(record, r->kind[k], cells, tally);
@@ -110,25 +112,18 @@ bool cg_records_tally(const cg_records *r, int64_t i, int64_t cells, cg_tally ta
     return true;
 }
 
-/* Merges `layers` arrays of `count` records, which follow each other in `from`, into kind k's from `first` on. */
-static void merge_all(const cg_records *r, int k, int64_t first, int64_t count, cg_record_array from, int64_t layers) {
+/* Merges `count` records into kind k's from `first` on. */
+static void merge_all(const cg_records *r, int k, int64_t first, int64_t count, cg_record_array from) {
     const cg_record_array to = array_of(r, k, first);
-#pragma omp parallel for if (count * layers > BATCH) num_threads(r->of->job->device->threads)
+#pragma omp parallel for if (count > BATCH) num_threads(r->of->job->device->threads)
     for (int64_t i = 0; i < count; i++) {
-        double record[CG_RECORD_MOST] = {0};
+        double record[CG_RECORD_MOST] = {0}, other[CG_RECORD_MOST] = {0};
         load(record, to, i);
-        merge(record, from, i, layers, count);
+        load(other, from, i);
+        if (other[CG_RECORD_VALID] != 0)
+            cg_record_merge(record, other, from.kind);
         for (int w = 0; w < cg_record_words(to.kind); w++)
             ((double *)r->memory[k].host)[w * to.stride + first + i] = record[w];
-    }
-}
-
-void cg_records_fold(cg_records *r) {
-    for (int k = 0; r->parts > 1 && k < r->kinds && cg_ok(r->of->job->error); k++) {
-        merge_all(r, k, 0, r->count, array_of(r, k, r->count), r->parts - 1);
-        for (int w = 0; w < cg_record_words(r->kind[k]); w++)
-            memset((double *)r->memory[k].host + (w * r->parts + 1) * r->count, 0,
-                   (size_t)((r->parts - 1) * r->count) * sizeof(double));
     }
 }
 
@@ -157,7 +152,7 @@ void cg_records_trade(const cg_records *r, const cg_box *block, const cg_partiti
                 messages[words + w] = (cg_message){taker, w, true, out, 8 * given};
             }
             cg_transfer(team, messages, 2 * words);
-            merge_all(r, k, mine, taken, (cg_record_array){r->kind[k], r->incoming, taken}, 1);
+            merge_all(r, k, mine, taken, (cg_record_array){r->kind[k], r->incoming, taken});
         }
     }
     team->exchange_seconds += cg_now() - start;

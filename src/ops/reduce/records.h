@@ -21,16 +21,13 @@ cg_records cg_records_new(const cg_reduction *of, int64_t results, int64_t parts
 void cg_records_clear(cg_records *records, int64_t count);
 void cg_records_add(const cg_records *records, const cg_binned *on_device);
 
-/* Brings them to the host, where all that follows works. */
+/* Merges each result's parts and brings that to the host, where all that follows works. The adding may go on. */
 void cg_records_download(const cg_records *records);
 
 /* Clears a tally and gives it what the records of result `i` hold after so many cells. False if one is spoilt. */
 bool cg_records_tally(const cg_records *records, int64_t i, int64_t cells, cg_tally tally);
 
-/* Merges each result's parts, which ends the adding. */
-void cg_records_fold(cg_records *records);
-
-/* Collective. After the fold: merges all ranks' records of the block on the ranks whose slabs they lie in. */
+/* Collective. After the last download: merges all ranks' records of the block on the ranks whose slabs they lie in. */
 void cg_records_trade(const cg_records *records, const cg_box *block, const cg_partition *partition);
 
 /* Rounds a part of the block, which starts at its result `first`, to the statistics' buffers but for the quantiles'.

@@ -18,13 +18,15 @@ typedef struct {
 
 static void bring_records(reducer *r, bool whole) {
     cg_feed_drain(&r->feed);
+    const cg_phase before = cg_job_phase(r->job, CG_COMPUTE);
     cg_records_download(&r->records);
+    cg_job_phase(r->job, before);
     cg_sample_compare(&r->sample, &r->records, &r->quantiles, whole);
 }
 
 /* The first pass fills the records. Any others only narrow the quantiles down. */
 static void take_piece(reducer *r, const cg_box *box, const cg_box *block, bool first_pass) {
-    const bool to_host = r->of->quantiles || r->job->report->check == CGDIST_CHECK_SAMPLE;
+    const bool to_host = r->of->quantiles || (r->job->report->check == CGDIST_CHECK_SAMPLE && !r->of->a->on_device);
     if (!cg_feed_next(&r->feed, box, block, to_host, first_pass))
         return;
     if (first_pass) {
@@ -120,7 +122,6 @@ static void finish_block(reducer *r, const cg_box *block) {
     const int64_t first = cg_box_size(&part) > 0 ? cg_box_offset(block, part.start) : 0;
     cg_result_wait(r->datasets[0]);
     cg_job_phase(r->job, CG_COMPUTE);
-    cg_records_fold(&r->records);
     if (r->plan.shared)
         cg_records_trade(&r->records, block, &r->plan.partition);
     cg_quantiles_store(&r->quantiles, &part, first, r->out);
