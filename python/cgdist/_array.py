@@ -257,10 +257,14 @@ class Array:
         return _expressions.apply("abs({})", (self,))
 
     def __matmul__(self, other: Any) -> Array:
-        return multiply(self, other, {}) if _is_array(other) else NotImplemented  # type: ignore[no-any-return]
+        if not _is_array(other):
+            return NotImplemented
+        return multiply(self, other, {})  # type: ignore[no-any-return]
 
     def __rmatmul__(self, other: Any) -> Array:
-        return multiply(other, self, {}) if _is_array(other) else NotImplemented  # type: ignore[no-any-return]
+        if not _is_array(other):
+            return NotImplemented
+        return multiply(other, self, {})  # type: ignore[no-any-return]
 
     # Reductions
 

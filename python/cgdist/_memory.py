@@ -75,7 +75,7 @@ def handshake(producer: Any, stream: int | None) -> object:
 
 def _of_numpy(values: Any) -> tuple[Memory, bool]:
     if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        values = (values.astype("f8") if values.dtype.kind in "iub" else values).filled(np.nan)
+        values = np.where(values.mask, np.nan, values.data)
     try:
         x = np.asarray(values)
     except (TypeError, ValueError) as problem:

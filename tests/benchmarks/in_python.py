@@ -109,9 +109,8 @@ def measure_tiny(lib):
         for _ in range(2000):
             call()
         print(f"  {name:28} 16x16 {(time.perf_counter() - start) / 2:7.3f} ms")
-    print(
-        f"  over those 10,000 calls: host {host_bytes() - before[0]:+} bytes, device {before[1] - lib.device_bytes_free():+}"
-    )
+    host, device = host_bytes() - before[0], before[1] - lib.device_bytes_free()
+    print(f"  over those 10,000 calls: host {host:+} bytes, device {device:+}")
     cgdist.get_context().defaults.clear()
 
 
