@@ -128,6 +128,13 @@ static void apply_rules(const cg_decoding *d, block *b) {
 
 /* These give the first value that the type cannot hold, or -1. */
 static int store_reals(const block *b, cgdist_dtype type, void *out) {
+    if (type == CGDIST_F32 && !b->is_integer) { /* without an exit, so that it becomes vector code */
+        int infinite = 0;
+        for (int i = 0; i < b->count; i++)
+            infinite |= fabsf(((float *)out)[i] = (float)b->real[i]) == INFINITY;
+        if (!infinite)
+            return -1;
+    }
     for (int i = 0; i < b->count; i++) {
         if (type == CGDIST_F64)
             ((double *)out)[i] = real_at(b, i);
@@ -176,6 +183,25 @@ static const char *swap_bytes(const char *from, int count, int64_t size, uint64_
     return (const char *)room;
 }
 
+#define WIDEN(to)                                \
+    switch (kind) {                              \
+    case CG_I8: LOAD(int8_t, (to *)out, (to));   \
+    case CG_U8: LOAD(uint8_t, (to *)out, (to));  \
+    case CG_I16: LOAD(int16_t, (to *)out, (to)); \
+    default: LOAD(uint16_t, (to *)out, (to));    \
+    }                                            \
+    break
+
+/* Every type holds the integers of a detector exactly, so they need no checks and go straight there. */
+static void widen(cg_kind kind, const char *from, int count, cgdist_dtype type, void *out) {
+    switch (type) {
+    case CGDIST_F32: WIDEN(float);
+    case CGDIST_I32: WIDEN(int32_t);
+    case CGDIST_I64: WIDEN(int64_t);
+    default: WIDEN(double);
+    }
+}
+
 void cg_decode(const cg_decoding *d, const void *stored, int64_t count, cgdist_dtype type, void *out, int64_t at,
                cg_misfit *misfit) {
     const int64_t size = cg_kind_size(d->kind);
@@ -191,7 +217,12 @@ void cg_decode(const cg_decoding *d, const void *stored, int64_t count, cgdist_d
         b.is_u64 = d->kind == CG_U64;
         const char *from = (const char *)stored + done * size;
         void *to = (char *)out + (at + done) * cg_size_of(type);
-        int bad = load(d->kind, d->swap ? swap_bytes(from, b.count, size, swapped) : from, &b);
+        const char *native = d->swap ? swap_bytes(from, b.count, size, swapped) : from;
+        if (d->kind <= CG_U16 && !d->truth && !has_rules(d)) {
+            widen(d->kind, native, b.count, type, to);
+            continue;
+        }
+        int bad = load(d->kind, native, &b);
         for (int i = 0; d->truth && i < b.count; i++)
             b.integer[i] = from[i] != 0;
         if (bad < 0 && has_rules(d))
