@@ -27,14 +27,15 @@ typedef enum {
     CG_OF_MAX
 } cg_record_kind;
 
-/* A piece of an array as data[outer][length][inner], and the map from its middle axis to bins. Bin b takes the places
- * order[starts[b]] up to order[starts[b + 1]], which rise. Without those two, one bin takes every place. */
+/* A piece of an array as data[outer][length][inner], with length * inner below 2^31, and the map from its middle axis
+ * to bins. Bin b takes the places order[starts[b]] up to order[starts[b + 1]], which rise. Without those two, one bin
+ * takes every place. */
 typedef struct {
     cgdist_dtype type;
     int64_t outer, length, inner, bins;
     const void *data;
     const int32_t *starts, *order;
-    const double *weights;    /* for the weighted kinds */
+    const double *weights;    /* for the weighted kinds; none is negative or subnormal */
     int64_t weight_stride[3]; /* along outer, length and inner; 0 where they are broadcast */
 } cg_binned;
 

@@ -132,26 +132,35 @@ static void load_wide_integers(band *b, double *restrict x, const void *data, pl
         absorb(b, CG_RECORD_SUM, cg_sum_terms(b->kind), low, n);
 }
 
-/* Counts the valid values, and makes the others 0, with their weights. Gives whether all are below `most`, and are 0
- * or above `least`. */
-CG_INLINE bool clean(band *b, double *restrict x, double *restrict w, double least, double most, int n) {
+/* Negative if |x| is not below `most`, or is above 0 but not above `least`. Comparisons would not become vector code.
+ */
+CG_INLINE int64_t wildness(double x, double least, double most) {
+    const int64_t size = cg_bits_of(x) & INT64_MAX;
+    return (cg_bits_of(most) - 1 - size) | (least > 0 ? (size - 1 - cg_bits_of(least)) & -size : 0);
+}
+
+/* Counts the valid values, and makes the others 0. Gives whether none is wild. */
+CG_INLINE bool clean(band *b, double *restrict x, double least, double most, int n) {
     double *restrict valid = b->word[CG_RECORD_VALID].real;
     int64_t wild = 0;
     for (int l = 0; l < n; l++) {
-        const bool missing = isnan(x[l]);
-        const double value = missing ? 0 : x[l];
-        valid[l] += missing ? 0 : 1;
+        const double value = isnan(x[l]) ? 0 : x[l];
+        valid[l] += isnan(x[l]) ? 0 : 1;
         x[l] = value;
-        wild |= fabs(value) >= most ? -1 : 0;
-        if (least > 0)
-            wild |= (fabs(value) <= least) & (value != 0) ? -1 : 0;
-        if (w) {
-            const double weight = missing ? 0 : w[l];
-            w[l] = weight;
-            wild |= (weight >= most) | ((weight <= least) & (weight != 0)) ? -1 : 0;
-        }
+        wild |= wildness(value, least, most);
     }
-    return !wild;
+    return wild >= 0;
+}
+
+/* The same for their weights, which go first. */
+static bool clean_weights(double *restrict w, const double *restrict x, double least, double most, int n) {
+    int64_t wild = 0;
+    for (int l = 0; l < n; l++) {
+        const double given = w[l], weight = isnan(x[l]) ? 0 : given;
+        w[l] = weight;
+        wild |= wildness(weight, least, most);
+    }
+    return wild >= 0;
 }
 
 /* Infinities are noted and taken out, so that they do not slow their neighbours. */
@@ -183,7 +192,7 @@ static void take(band *b, const cg_binned *in, places where, places weights, int
     else
         load_reals(x, in->data, in->type, where, n);
     if (!cg_keeps_weights(kind)) {
-        if (!(terms ? clean(b, x, NULL, 1 / most, most, n) : clean(b, x, NULL, 0, INFINITY, n)))
+        if (!(terms ? clean(b, x, 1 / most, most, n) : clean(b, x, 0, INFINITY, n)))
             take_wild(b, x, NULL, n);
         absorb(b, CG_RECORD_SUM, cg_sum_terms(kind), x, n);
         if (terms)
@@ -191,7 +200,8 @@ static void take(band *b, const cg_binned *in, places where, places weights, int
         return;
     }
     load_reals(w, in->weights, CGDIST_F64, weights, n);
-    if (!clean(b, x, w, 1 / most, most, n))
+    const bool tame_weights = clean_weights(w, x, 1 / most, most, n);
+    if (!clean(b, x, 1 / most, most, n) || !tame_weights)
         take_wild(b, x, w, n);
     absorb(b, cg_weights_at(kind), CG_WEIGHT_TERMS, w, n);
     absorb_products(b, CG_RECORD_SUM, cg_sum_terms(kind), x, w, product, n);

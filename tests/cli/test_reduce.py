@@ -149,7 +149,7 @@ def test_infinities_and_extremes():
     assert_same(result("reduce", "a.h5", "--op", "mean", "--axis", 1, "--weights", weights)[[0, 1, 3]], [nan, nan, 0])
 
 
-@pytest.mark.parametrize(("scale", "weight"), [(2.0**500, 2.0**900), (2.0**-500, 2.0**-1000), (1, 2.0**-1000)])
+@pytest.mark.parametrize(("scale", "weight"), [(2.0**500, 2.0**900), (2.0**-500, 2.0**-1000), (1, 2.0**-1074)])
 def test_weighted_products_neither_overflow_nor_underflow(scale, weight):
     a, w = random(50), np.random.default_rng(1).integers(1, 2**40, 50).astype("f8")
     report = run("reduce", save("a.h5", a * scale), "--weights", save("w.h5", w * weight), "--op", "mean,std,var")

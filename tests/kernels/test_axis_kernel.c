@@ -3,6 +3,8 @@
 #include "kernels/shared/axis.h"
 #include "tests/kernels/harness.h"
 
+#include <float.h>
+
 static void assert_expansion_is(const double *record, int first, int end, cg_exact exact) {
     for (int t = first; t < end; t++) {
         assert_true(isfinite(record[t]));
@@ -69,7 +71,7 @@ static double *random_weights(uint64_t *counter, cg_binned *in, int span) {
     }
     double *weights = random_values(counter, CGDIST_F64, count, TAME);
     for (int64_t i = 0; i < count; i++)
-        weights[i] = pick(counter, 0, 30) ? ldexp(fabs(weights[i]), -(int)pick(counter, 0, span)) : 0;
+        weights[i] = pick(counter, 0, 30) ? fmax(DBL_MIN, ldexp(fabs(weights[i]), -(int)pick(counter, 0, span))) : 0;
     in->weights = upload(weights, 8 * count);
     return weights;
 }

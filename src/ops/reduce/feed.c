@@ -1,6 +1,8 @@
 #include "ops/reduce/feed.h"
 #include "stream/pipeline.h"
 
+#include <float.h>
+
 /* Which of outer, length and inner an axis belongs to. */
 static int third_of(const cg_reduction *of, int axis) {
     return (axis >= of->first) + (axis > of->last);
@@ -103,6 +105,11 @@ static void sort_places(const cg_piece *piece, const form *f, cg_feed_slot *slot
     cg_copy(of->job->device, CG_MAIN, slot->order.device, order, 4 * (int64_t)starts[bins]);
 }
 
+/* The least normal weight spoils a record as a subnormal one would, and the serial path has the true one. */
+static double for_kernels(double weight) {
+    return weight > 0 && weight < DBL_MIN ? DBL_MIN : fabs(weight);
+}
+
 static void spread_weights(const cg_piece *piece, const form *f, cg_feed_slot *slot) {
     const int last = f->weights.axes - 1;
     int64_t index[CGDIST_MAX_AXES] = {0}, at[2] = {0, 0}, from[CGDIST_MAX_AXES], to[CGDIST_MAX_AXES];
@@ -111,7 +118,7 @@ static void spread_weights(const cg_piece *piece, const form *f, cg_feed_slot *s
     cg_strides_of(&f->weights, to);
     do {
         for (int64_t i = 0; i < f->weights.count[last]; i++)
-            out[at[1] + i] = piece->weights[at[0] + i * from[last]];
+            out[at[1] + i] = for_kernels(piece->weights[at[0] + i * from[last]]);
     } while (step(&f->weights, 0, last, index, (const int64_t *const[]){from, to}, at));
     cg_copy(piece->of->job->device, CG_MAIN, slot->weights.device, out, 8 * cg_box_size(&f->weights));
 }
