@@ -231,13 +231,14 @@ def flat():
     rng = np.random.default_rng(0)
     frames = rng.poisson(2000, (4, 2048, 2048)).astype("u2")
     words = ["calc", "(p-d)/(w-d)", *[f"{name}=scan.h5:{name}" for name in "pdw"], "--dtype", "f32", "-o", "out.h5"]
-    for layout in ({}, {"chunks": (1, 2048, 2048), "compression": 1, "shuffle": True}):
+    packed = {"chunks": (1, 2048, 2048), "compression": 1, "shuffle": True}
+    for count, layout in [(16, {}), (48, {}), (48, packed)]:
         with h5py.File("scan.h5", "w") as file:
-            file.create_dataset("p", data=np.tile(frames, (12, 1, 1)), **layout)
+            file.create_dataset("p", data=np.tile(frames, (count // 4, 1, 1)), **layout)
             file["d"], file["w"] = (rng.normal(mean, 5, frames.shape[1:]).astype("f4") for mean in (100, 4000))
         sides = [PROGRAM, *words, "--device", "cpu"], [sys.executable, "-c", FLAT_FIELD]
         ours, theirs = np.min([[whole(*side, repeats=1) for side in sides] for _ in range(5)], axis=0)
-        show(f"48 frames of 2048^2 u16, {'gzip' if layout else 'plain'}", ours, "h5py + NumPy", theirs)
+        show(f"{count} frames of 2048^2 u16, {'gzip' if layout else 'plain'}", ours, "h5py + NumPy", theirs)
 
 
 def chunks():

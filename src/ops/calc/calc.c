@@ -90,21 +90,26 @@ static void expect(void *user, const cg_box *window, void *expected) {
                         fault.overflow ? "an integer overflowed unnoticed" : "a function is far from the C library's");
 }
 
+/* A plain operation has two loads and a store besides. A function is worked out twice. */
+static int cost_of(cg_op op) {
+    if (op == CG_OP_INPUT || op == CG_OP_NUMBER || op == CG_OP_CONVERT)
+        return 0;
+    const bool is_long = CG_IS_AMONG(op, CG_LONG_FOR_ANY_TYPE) || CG_IS_AMONG(op, CG_LONG_FOR_FLOATS);
+    return is_long || op == CG_OP_EXP || op == CG_OP_HYPOT ? 40 : 4;
+}
+
 /* The serial path's work for one cell. It takes each result by itself. */
 static double check_cost(const cg_expression *e) {
-    double cost = 0;
+    int64_t total = 0;
     for (int r = 0; r < e->results; r++) {
         bool needed[CG_MOST_NODES] = {false};
         cg_mark_needed(e, (int)(cg_result_node(e, r) - e->node), needed);
-        cost++;
-        for (int node = 0; node < e->nodes; node++) {
-            const cg_op op = e->node[node].op;
-            const bool slow = CG_IS_AMONG(op, CG_LONG_FOR_ANY_TYPE) || CG_IS_AMONG(op, CG_LONG_FOR_FLOATS) ||
-                              op == CG_OP_EXP || op == CG_OP_HYPOT;
-            cost += !needed[node] || op == CG_OP_CONVERT ? 0 : slow ? 40 : 1;
-        }
+        int64_t cost = 0;
+        for (int node = 0; node < e->nodes; node++)
+            cost += needed[node] ? cost_of(e->node[node].op) : 0;
+        total += cg_max(cost, 4);
     }
-    return cost;
+    return (double)total;
 }
 
 static void verify(calculation *c, const cg_plan *plan) {
