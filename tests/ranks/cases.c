@@ -216,7 +216,7 @@ static cgdist_status calc(const test_case *c, cgdist_array *const in[4], const c
 /* Over the axes in the bits of `parameter`. COEF gives weights, and NUMBER groups along the first of those axes. */
 static cgdist_status along_axes(cgdist_context *context, const test_case *c, cgdist_array *const in[4],
                                 const cgdist_options *options, cgdist_array **result) {
-    int axes[4];
+    int axes[4] = {0};
     int64_t shape[4] = {0};
     cgdist_reduce_options o;
     CGDIST_INIT(cgdist_reduce_options, &o);
