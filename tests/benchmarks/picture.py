@@ -28,7 +28,9 @@ def draw(output):
     for i, (peer, ratio) in enumerate(zip(peers, ratios, strict=True)):
         axes.text(1.04 * max(float(ratio), 1), i, f"{ratio} times {peer}", verticalalignment="center")
     ticks = [1, 2, 5, 10, 20, 50]
-    axes.set(xscale="log", xlim=(0.7, 100), ylim=(len(work) - 0.4, -0.6), xlabel="cgdist's speed, over the other tool's")
+    axes.set(
+        xscale="log", xlim=(0.7, 100), ylim=(len(work) - 0.4, -0.6), xlabel="cgdist's speed, over the other tool's"
+    )
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.set_yticks(range(len(work)), work)
     axes.minorticks_off()

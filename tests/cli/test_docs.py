@@ -5,8 +5,10 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import BUILD, ROOT, call, execute
+from media import smooth_noise
+from support import BUILD, ROOT, call, execute, need_module, succeed, tifffile_module
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -28,11 +30,36 @@ def run_examples(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "```console" in page.read_text() and page.stem != "recipes"],  # see test_recipes.py
+    [page for page in PAGES[1:] if "```console" in page.read_text() and page.stem != "recipes"],  # see test_recipes.py
     ids=lambda page: page.name,
 )
 def test_examples(page):
     run_examples(page)
+
+
+def test_the_readme_runs_on_the_files_that_it_names():
+    xarray = need_module("xarray")
+    need_module("netCDF4")
+    tifffile_module().imwrite("rock.tif", np.where(smooth_noise((24, 24, 24)) > 0, 255, 0).astype("u1"))
+    for year in (2000, 2001):
+        axes = {
+            "time": ("time", 15 + 30.0 * np.arange(12), {"units": f"days since {year}-01-01"}),
+            "lat": ("lat", np.arange(-85.0, 90, 10), {"units": "degrees_north"}),
+            "lon": ("lon", np.arange(0.0, 360, 20), {"units": "degrees_east"}),
+        }
+        xarray.DataArray(np.full((12, 18, 18), year, "f4"), axes, list(axes), "tas").to_netcdf(f"tas_{year}.nc")
+    run_examples(ROOT / "README.md")
+    assert np.array_equal(xarray.load_dataset("europe.nc").result, np.full((12, 4, 4), 2000.5))
+
+
+def test_the_picture_shows_the_table():
+    need_module("matplotlib")
+    succeed(sys.executable, ROOT / "tests" / "benchmarks" / "picture.py", "drawn.svg")
+
+    def labels(path):
+        return re.findall(r">([^<>]+)</text>", path.read_text())
+
+    assert labels(Path("drawn.svg")) == labels(ROOT / "docs" / "benchmarks.svg") != []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
