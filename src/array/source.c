@@ -40,6 +40,23 @@ bool cg_valid_description(cgdist_context *c, cgdist_dtype type, int axes, const 
                    CGDIST_MAX_AXES);
 }
 
+static cg_misfit convert(int threads, cgdist_dtype own, const char *values, int64_t count, cgdist_dtype type,
+                         void *out) {
+    enum { PIECE = 32768 };
+    const cg_decoding decoding = {.kind = cg_kind_of(own)};
+    cg_misfit first = CG_NO_MISFIT;
+#pragma omp parallel for num_threads(threads) if (count > PIECE)
+    for (int64_t at = 0; at < count; at += PIECE) {
+        cg_misfit misfit = CG_NO_MISFIT;
+        cg_decode(&decoding, values + at * cg_size_of(own), cg_min(PIECE, count - at), type, out, at, &misfit);
+        if (misfit.at >= 0) {
+#pragma omp critical(cg_convert)
+            cg_keep_first_misfit(&first, misfit);
+        }
+    }
+    return first;
+}
+
 void cg_read_converted(const cgdist_array *a, cg_yield *yield, cgdist_dtype own, const cg_box *box, cgdist_dtype type,
                        void *out) {
     cgdist_context *c = a->context;
@@ -48,10 +65,9 @@ void cg_read_converted(const cgdist_array *a, cg_yield *yield, cgdist_dtype own,
     yield(a, &wanted, values);
     if (own == type)
         return;
-    cg_misfit misfit = CG_NO_MISFIT;
     if (cg_ok(&c->error))
-        cg_decode(&(cg_decoding){.kind = cg_kind_of(own)}, values, cg_box_size(box), type, out, 0, &misfit);
-    cg_no_misfit(misfit, a->name, box, type, &c->error);
+        cg_no_misfit(convert(c->device.threads, own, values, cg_box_size(box), type, out), a->name, box, type,
+                     &c->error);
     free(values);
 }
 

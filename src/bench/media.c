@@ -3,7 +3,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
-enum { REACH = 8, TAPS = 2 * REACH + 1, SAMPLES = 8 }; /* one random word has that many samples */
+enum { REACH = 8, TAPS = 2 * REACH + 1, BATCH = 512, SAMPLES = 8 /* in one random word */ };
 #define SMOOTHING 2.0
 
 /* Gives the standard deviation of noise of random bytes, once it is smoothed along three axes. */
@@ -16,27 +16,49 @@ static double find_weights(float weights[TAPS]) {
     return sqrt((256.0 * 256 - 1) / 12 * squares * squares * squares);
 }
 
+/* A line of the noise, smoothed across the rows from `row` on. */
+static void smooth_across_rows(const float weights[TAPS], int64_t row, int64_t start, int64_t side, float *out) {
+    for (int64_t done = 0; done < side; done += BATCH) {
+        const int64_t count = cg_min(BATCH, side - done);
+        uint8_t bytes[TAPS][BATCH];
+        for (int t = 0; t < TAPS; t++)
+            for (int64_t k = 0; k < count; k += SAMPLES) {
+                const uint64_t bits = cg_random_bits((uint64_t)(row + t), (uint64_t)(start + done + k));
+                memcpy(&bytes[t][k], &bits, sizeof bits);
+            }
+#pragma omp simd
+        for (int64_t k = 0; k < count; k++) {
+            float sum = 0;
+#pragma GCC unroll TAPS
+            for (int t = 0; t < TAPS; t++)
+                sum += weights[t] * ((float)bytes[t][k] - 127.5F);
+            out[done + k] = sum;
+        }
+    }
+}
+
+/* Along the axis whose cells lie `step` apart. */
+static void smooth(const float weights[TAPS], const float *in, int64_t step, int64_t count, float *out) {
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++) {
+        float sum = 0;
+#pragma GCC unroll TAPS
+        for (int t = 0; t < TAPS; t++)
+            sum += weights[t] * in[k + t * step];
+        out[k] = sum;
+    }
+}
+
 /* One row of the cube. The noise reaches beyond the cube, in a square of `side`. */
 static void smooth_row(const float weights[TAPS], int64_t row, int64_t edge, int64_t side, float *square, float *out) {
-    memset(square, 0, (size_t)(side * side) * sizeof *square);
-    for (int t = 0; t < TAPS; t++)
-        for (int64_t at = 0; at < side * side; at += SAMPLES) {
-            const uint64_t bits = cg_random_bits((uint64_t)(row + t), (uint64_t)at);
-            uint8_t bytes[SAMPLES];
-            memcpy(bytes, &bits, sizeof bytes);
-            for (int s = 0; s < SAMPLES; s++)
-                square[at + s] += weights[t] * ((float)bytes[s] - 127.5F);
-        }
-    for (int64_t j = 0; j < edge; j++) {
+    for (int64_t j = 1 - TAPS; j < edge; j++) {
+        const int64_t newest = (j + TAPS - 1) * side;
+        smooth_across_rows(weights, row, newest, side, square + newest);
+        if (j < 0)
+            continue;
         float *line = square + j * side; /* later lines do not need this one */
-        for (int64_t k = 0; k < side; k++)
-            line[k] *= weights[0];
-        for (int t = 1; t < TAPS; t++)
-            for (int64_t k = 0; k < side; k++)
-                line[k] += weights[t] * line[t * side + k];
-        for (int t = 0; t < TAPS; t++)
-            for (int64_t k = 0; k < edge; k++)
-                out[j * edge + k] += weights[t] * line[k + t];
+        smooth(weights, line, side, side, line);
+        smooth(weights, line, 1, edge, out + j * edge);
     }
 }
 
