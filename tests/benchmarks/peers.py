@@ -6,7 +6,8 @@
 gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
 solvers the compute time that ordinary solver commands report on a GPU, each in a new process
 rocks   conductivity of 512^3 pores on a GPU, beside TauFactor's loop at its default tolerance
-media   solve on hard media of 96^3 on the CPU, beside PyAMG's Ruge-Stuben with CG, set-up included on both sides
+media   CPU time of the whole solve command on hard media of 96^3, beside PyAMG's Ruge-Stuben with CG, on one core
+cycles  the iterations that solve takes on those media as they grow, which are the same on any device
 shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
@@ -31,7 +32,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from chunks import grid
+from chunks import cost, grid
 from climate import beside_cdo, short_axes
 from series import series
 
@@ -67,10 +68,10 @@ def whole(*words, repeats=3):
     return statistics.median(times)
 
 
-def timed(work):
-    start = time.perf_counter()
+def timed(work, clock=time.perf_counter):
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def report(*words, launcher=()):
@@ -133,9 +134,23 @@ def media():
         np.save("k.npy", k := make((96,) * 3))
         links, inlet, outlet = module.flow_system(k)
         matrix = module.matrix_of(links, inlet, outlet)
-        theirs = timed(lambda m=matrix, b=inlet: pyamg.ruge_stuben_solver(m).solve(b, tol=1e-8, accel="cg"))
-        ours = compute("solve", 0, "--coef", "k.npy", *module.THROUGH, "-O", "--device", "cpu", "--check", "off")
-        show(name, ours, "PyAMG", theirs)
+        # This thread's time leaves out the spinning of OpenBLAS's others.
+        theirs = timed(
+            lambda m=matrix, b=inlet: pyamg.ruge_stuben_solver(m).solve(b, tol=1e-8, accel="cg"), time.thread_time
+        )
+        words = [PROGRAM, "solve", "0", "--coef", "k.npy", *module.THROUGH, "-o", "out.h5", "--device", "cpu", "-q"]
+        show(name, cost(words, 1)[0], "PyAMG", theirs)
+
+
+def cycles():
+    module, shapes = hard_media(), [(48,) * 3, (96,) * 3, (192,) * 3, (1000,) * 2]
+    print(f"{'':16}", *(f"{shape[0]:4}^{len(shape)}" for shape in shapes))
+    for name, make in module.MEDIA.items():
+        counts = []
+        for shape in shapes:
+            np.save("k.npy", make(shape))
+            counts.append(report("solve", 0, "--coef", "k.npy", *module.THROUGH, "-O", "--check", "off")["iterations"])
+        print(f"{name:16}", *(f"{count:6}" for count in counts), flush=True)
 
 
 def shared():
@@ -258,10 +273,8 @@ def short():
 
 
 if __name__ == "__main__":
-    groups = {
-        group.__name__: group
-        for group in (gpu, solvers, rocks, media, shared, cpu, stream, gzip, flat, chunks, climate, files, short)
-    }
+    listed = gpu, solvers, rocks, media, cycles, shared, cpu, stream, gzip, flat, chunks, climate, files, short
+    groups = {group.__name__: group for group in listed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)
     parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build" / "cgdist")

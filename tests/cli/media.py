@@ -32,11 +32,11 @@ def layers(shape, barrier=1e-6):
 def cracks(shape, k_crack):
     """Thin discs at all angles."""
     rng, k = np.random.default_rng(4), np.ones(shape)
-    places = np.moveaxis(np.indices(shape, dtype="f4"), 0, -1)
     for _ in range(shape[0] // 4):
-        offset, normal = places - rng.random(len(shape)) * shape, rng.normal(size=len(shape))
-        in_plane = 2 * np.abs(offset @ normal) <= np.abs(normal).sum()
-        k[in_plane & (np.linalg.norm(offset, axis=-1) < 0.2 * shape[0])] = k_crack
+        centre, normal = rng.random(len(shape)) * shape, rng.normal(size=len(shape))
+        offset = [index - at for index, at in zip(np.indices(shape, sparse=True), centre)]
+        in_plane = 2 * np.abs(sum(x * n for x, n in zip(offset, normal))) <= np.abs(normal).sum()
+        k[in_plane & (sum(x * x for x in offset) < (0.2 * shape[0]) ** 2)] = k_crack
     return k
 
 
