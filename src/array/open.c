@@ -71,6 +71,19 @@ static cgdist_array *open_alone(const cg_opening *opening, const char *text) {
     return open_selected(opening, text, 0);
 }
 
+/* For a name that did not open. */
+static void advise(const char *name, cg_error *error) {
+    const char *advice = NULL;
+    if (strchr(name, '[') && !strchr(name, ']'))
+        advice = "quote a selection, so that the shell keeps it whole";
+    else if (strncmp(name, "~/", 2) == 0)
+        advice = "the shell has left the ~ as it is, so write $HOME in double quotes";
+    else if (strstr(name, "=[") || strstr(name, "[["))
+        advice = "a selection takes indices, slices and ranges, but no lists";
+    if (advice)
+        cg_append(error->text, sizeof error->text, "; %s", advice);
+}
+
 /* Each rank opens the files for itself; on a node's own disk, the same name may be another file. */
 static void check_same_everywhere(const cgdist_array *a, unsigned doubts) {
     cgdist_context *c = a->context;
@@ -131,8 +144,8 @@ cgdist_status cgdist_open_with_fill(cgdist_context *c, const char *name, unsigne
     }
     name = name ? name : "";
     cgdist_array *a = open_alone(&opening, name);
-    if (!a && strchr(name, '[') && !strchr(name, ']'))
-        cg_append(c->error.text, sizeof c->error.text, "; quote a selection, so that the shell keeps it whole");
+    if (!a)
+        advise(name, &c->error);
     if (cg_agree(&c->team) && a)
         check_same_everywhere(a, findings.doubts);
     if (cg_agree(&c->team) && a && findings.doubts)
@@ -170,6 +183,8 @@ cgdist_status cgdist_list(cgdist_context *c, const char *name, unsigned flags,
             cg_list_datasets(name ? name : "", flags & CGDIST_RAW, visit, user, &c->error);
         else
             list_view(&(cg_opening){c, flags}, name, visit, user);
+        if (name && !cg_ok(&c->error))
+            advise(name, &c->error);
     }
     if (c->usable)
         cg_agree_with_root(&c->team);

@@ -90,6 +90,8 @@ void finish_report(session *s) {
                    r->seconds.read, r->seconds.compute, r->seconds.write, r->seconds.check);
         if (written(s))
             print_line(s->out, "wrote %s", written(s));
+        if (written(s) && s->args.value[OPT_FLUX_OUT])
+            print_line(s->out, "wrote %s", s->args.value[OPT_FLUX_OUT]);
     }
 }
 

@@ -158,6 +158,9 @@ static bool picture_allowed(cg_job *job) {
         return cg_fail(job->error, "%s needs an output file, or a place for its result", job->what);
     if (strlen(path) >= PATH_MAX)
         return cg_fail(job->error, "the output's name is too long");
+    const char *ending = strrchr(path, '.');
+    if (ending && cg_is_among(ending + 1, "jpg jpeg gif tif tiff pdf svg eps"))
+        cg_say(job->context, CGDIST_WARNING, "%s will be a PNG, whatever its name says", path);
     if (job->team->rank == 0)
         cg_job_may_write(job, &(cg_target){.path = path, .overwrite = job->options.overwrite}, job->error);
     return cg_agree_with_root(job->team);

@@ -144,11 +144,13 @@ static void prepare_line(const loader *l, int64_t line, findings *f) {
 
 static const char *rule_broken(int input, double value) {
     if (input == CAPACITY)
-        return "--capacity must be positive and finite, also times the spacing squared over --dt";
+        return "--capacity must be positive and finite, also in voids and times the spacing squared over --dt";
     if (input == ABSORB)
         return "--absorb must be finite and not negative, also times the spacing squared";
     if (input >= COEF)
-        return "a coefficient must be finite and not negative";
+        return isnan(value) ? "a coefficient must be finite and not negative; calc 'where(isnan(k), 0, k)' makes voids "
+                              "of such cells"
+                            : "a coefficient must be finite and not negative";
     return isfinite(value) ? "the source times the spacing squared must be finite"
                            : "a solver needs finite values everywhere";
 }

@@ -1,10 +1,12 @@
 /* cgdist_solve: one problem, solved once. */
 #include "solver/solver.h"
+#include "solver/spacing.h"
 
 static const char *const method_names[] = {"jacobi", "gauss-seidel", "solve"};
 
 static void run(const cg_description *d, cg_result *result, cg_flux_output *flux, int64_t *fingerprint) {
     const bool wanted = d->job->options.output || result->caller;
+    cg_note_spacing(d);
     cg_solver solver;
     const bool solved = cg_solver_create(&solver, d) && cg_solver_solve(&solver);
     solver.flux = flux;

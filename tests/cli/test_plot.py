@@ -144,3 +144,9 @@ def test_a_line_lies_along_its_coordinate_with_ticks_at_round_dates():
 def test_odd_coordinates_and_values_are_drawn(points, axis):
     report = run("plot", write("a.h5", np.array(points, "f8"), **{axis: np.array(points, "f8")}))
     assert report["range"] == [np.nanmin(points), np.nanmax(points)]
+
+
+def test_a_name_that_promises_another_format_gets_a_warning():
+    save("a.h5", random((4, 5)))
+    assert "a.pdf will be a PNG" in call("plot", "a.h5", "-o", "a.pdf").stderr
+    assert call("plot", "a.h5", "-o", "a.png").stderr == ""

@@ -130,6 +130,8 @@ def test_files_that_do_not_belong_together_are_named():
         (("copy", "labels?.h5"), "labels1.h5", "labels2.h5", "overlap in city"),
         (("copy", "none*.h5:t"), "none*.h5", "matches"),
         (("copy", "grid{1,2}.h5"), "braces hold the name"),
+        (("copy", "~/none*.h5"), "$HOME"),
+        (("copy", "grid1.h5[lat=[0,2]]"), "no lists"),
         (("copy", "{a}rid{b}.h5"), "two names"),
         (("copy", "grid{lat}.h5"), "has a dimension lat already"),
     ]

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from equations import random_problem
+from labelled import write
 from support import assert_same, call, load, random, refused, run, save
 
 
@@ -103,14 +104,29 @@ def test_the_multigrid_is_as_quick_with_an_axis_cut(axis):
         assert solve(*words, "--coef-along", f"{axis}={k}")[1]["iterations"] <= 1.5 * whole
 
 
+@pytest.mark.parametrize("words", ["solve", "heat --dt 1 --steps 1", "conductivity --axis 0"])
+def test_coordinates_that_do_not_set_the_spacing_get_one_note(words):
+    def said(name, *flags, **where):
+        return call(*words.split(), name, *flags, "-o", "out.h5", "-O", **where).stderr
+
+    k = np.ones((4, 1, 5))
+    write("ground.h5", k, about={"z": {"units": "m"}}, z=-2 * np.arange(4), y=[7], x=0.5 * np.arange(5))
+    assert said("ground.h5", ranks=2).count("mean steps are 2 m along z, 0.5 along x") == 1
+    assert said("ground.h5", "--spacing", "1,1") == ""
+    assert said(write("pixels.h5", k, z=np.arange(4), y=[7], x=np.arange(5))) == ""
+    assert said(write("map.h5", k, lat=2 * np.arange(4), y=[7], lon=np.arange(5))) == ""
+
+
 def test_bad_terms_are_refused():
     save("u.h5", np.ones((5, 1, 6)))
+    save("gaps.h5", np.full((5, 1, 6), np.nan))
     save("minus.h5", -np.eye(5, 6)[:, None])
     for words, says in {
         "--absorb -1": "not negative",
         "--absorb nan": "finite",
         "--absorb minus.h5": "minus.h5",
         "--coef-along 0=minus.h5": "not negative",
+        "--coef gaps.h5": "where(isnan(k), 0, k)",
         "--coef-along 0=-2": "must be 0, or positive",
         "--coef-along 1=2": "length 1",
         "--coef-along 2": "AXIS=",

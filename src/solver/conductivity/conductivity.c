@@ -3,6 +3,7 @@
 #include "solver/conductivity/phases.h"
 #include "solver/conductivity/ramp.h"
 #include "solver/solver.h"
+#include "solver/spacing.h"
 
 static const char name[] = "conductivity";
 
@@ -95,6 +96,7 @@ static bool prepare(study *s, const cgdist_conductivity_options *given) {
     cg_description d;
     if ((o->phase_count && !cg_map_phases(&s->map, s->image, o->phases, o->phase_count)) || !describe(s, -1, bcs, &d))
         return false;
+    cg_note_spacing(&d);
     s->seen = s->map.listed;
     s->map.seen = &s->seen;
     s->dims = d.op.grid.dims;

@@ -2,6 +2,7 @@
 #include "solver/check.h"
 #include "solver/heat/snapshots.h"
 #include "solver/heat/stepper.h"
+#include "solver/spacing.h"
 #include "stream/verify.h"
 
 enum { CHECKPOINT_FORMAT = 3 };
@@ -184,6 +185,7 @@ static bool conclude(run *r, cg_flux_output *flux) {
 }
 
 static void go(run *r, cg_flux_output *flux, int64_t *fingerprint) {
+    cg_note_spacing(r->d);
     if (cg_solver_create(&r->solver, r->d) && start(r) && take_steps(r) && conclude(r, flux)) {
         *fingerprint = cg_checkpoint_fingerprint(&r->solver.system);
         cg_describe_ending(&r->ending, r->d->job->report);
