@@ -8,11 +8,13 @@
 #include "kernels/args/operator.h"
 #include "kernels/args/regions.h"
 #include "kernels/args/steps.h"
+#include "kernels/args/sweep.h"
 #include "kernels/args/transform.h"
 
 /* MAP(name, traits) and SUM(name, traits, number of totals) */
 #define CG_CELL_KERNELS(MAP, SUM)                                      \
     MAP(relax, CG_FOR_F32)                                             \
+    MAP(fill_links, CG_FOR_F32)                                        \
     MAP(residual, CG_FOR_PLAIN)                                        \
     SUM(residual_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)    \
     SUM(flat_norm, CG_FOR_PLAIN | CG_FOR_F32 | CG_FREE_ONLY, 1)        \

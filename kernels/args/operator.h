@@ -10,7 +10,7 @@ typedef struct {
     double constant;
 } cg_rhs;
 
-/* to = from + omega * residual / diagonal in the free cells of a colour, and `from` elsewhere. Not for CG_PLAIN. */
+/* One sweep or half-sweep by the linked rule of args/sweep.h, straight from the operator. Not for CG_PLAIN. */
 typedef struct {
     cg_cells cells;
     const void *from;

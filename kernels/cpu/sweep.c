@@ -2,13 +2,14 @@
  *
  * A thread takes a tile of the row and streams through the rows, keeping the last two of every level in a ring that
  * stays in cache. A level's row takes the place of the row before it one level down, which it is the last to need.
- * Tiles overlap by the number of levels. */
+ * Tiles overlap by the number of levels, and reach around periodic faces. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/shared/sixth.h"
+#include "kernels/shared/spot.h"
 
 #include <omp.h>
 
-enum { TILE_BYTES_2D = 16384, TILE_BYTES_3D = 2048, TILE_LINES = 24, ALIGNED_CELLS = 16 };
+enum { TILE_BYTES_2D = 16384, TILE_BYTES_3D = 2048, TILE_LINES = 24, ALIGNED_CELLS = 16, MOST_LEVELS = 32 };
 
 /* The cells that a task writes, by slab row, line and column. */
 typedef struct {
@@ -16,11 +17,14 @@ typedef struct {
 } tile;
 
 /* The part of a tile's axis that a level must work out when `later` more levels follow. */
-static inline void widen(const cg_grid *grid, const tile *t, int axis, int later, int64_t *begin, int64_t *end) {
-    int64_t origin = axis == 0 ? grid->first : 0;
-    *begin = cg_max(t->begin[axis] - later, -origin);
-    *end = cg_min(t->end[axis] + later, grid->n[axis] - origin);
+static inline void widen(const cg_sweep_args *a, const tile *t, int axis, int later, int64_t *begin, int64_t *end) {
+    const int64_t origin = axis == 0 ? a->grid.first : 0, beyond = a->periodic[axis] ? later : 0;
+    *begin = cg_max(t->begin[axis] - later, -origin - beyond);
+    *end = cg_min(t->end[axis] + later, a->grid.n[axis] - origin + beyond);
 }
+
+/* What lies outside the grid, and the states of cells that are all free: as long as the widest line of a tile. */
+static const double zeros[TILE_BYTES_2D / sizeof(double) + 2 * MOST_LEVELS];
 
 static inline int64_t ring_slots(int levels) {
     int64_t slots = 1;
@@ -44,7 +48,11 @@ void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_swee
     const cg_grid *grid = &a->grid;
     const int64_t size = cg_size_of(a->type), rows = a->end - a->begin, overlap = 2 * (int64_t)a->sweeps;
     const int threads = cg_threads_for(device, rows * grid->plane * a->sweeps / 4);
-    const int64_t widest = a->sweeps == 1 ? grid->n[2] : (grid->dims == 2 ? TILE_BYTES_2D : TILE_BYTES_3D) / size;
+    const int64_t cell_bytes = a->rule == CG_LINKED_RULE ? (grid->dims == 2 ? 32 : 8) : size;
+    const int64_t widest = a->sweeps == 1 && a->rule == CG_PLAIN_RULE
+                               ? grid->n[2]
+                               : (grid->dims == 2 ? TILE_BYTES_2D : TILE_BYTES_3D) / cell_bytes;
+    assert(a->sweeps <= MOST_LEVELS);
     int64_t count[3] = {1, cg_ceil_div(grid->n[1], TILE_LINES), cg_ceil_div(grid->n[2], widest)};
     if (count[1] * count[2] % threads != 0)
         count[0] = cg_clamp(cg_ceil_div(8 * (int64_t)threads, count[1] * count[2]), 1, cg_min(threads, rows));
@@ -53,7 +61,7 @@ void CG_FOR_ISA(cg_cpu_sweep)(cg_device *device, cg_stream stream, const cg_swee
     /* An odd number of cache lines to a line keeps
      * the lines out of each other's cache sets. */
     const int64_t pitch = (cg_ceil_div((extent[2] + overlap + ALIGNED_CELLS) * size, 64) | 1) * 64 / size;
-    const int64_t plane = pitch * cg_min(extent[1] + overlap, grid->n[1]);
+    const int64_t plane = pitch * cg_min(extent[1] + overlap, grid->n[1] + (a->periodic[1] ? overlap : 0));
     const int64_t ring_bytes = cg_max(ring_slots(a->sweeps), 1) * plane * size;
     char *rings = cg_cpu_scratch(device, threads * ring_bytes);
     if (!rings)

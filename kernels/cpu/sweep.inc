@@ -61,7 +61,7 @@ static inline T *TYPED(cell)(const TYPED(levels) * v, int level, int64_t i, int6
 }
 
 /* Columns begin..end-1 of one line of a level. */
-static void TYPED(sweep_line)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t begin, int64_t end) {
+static void TYPED(plain_line)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t begin, int64_t end) {
     const cg_sweep_args *a = v->args;
     const cg_grid *grid = &a->grid;
     const int64_t row = grid->first + i;
@@ -91,6 +91,8 @@ static void TYPED(sweep_line)(const TYPED(levels) * v, int level, int64_t i, int
     }
 }
 
+#include "kernels/cpu/sweep_general.inc"
+
 /* Each level asks for its share of the lines that the first and the last will touch next, so that memory works while
  * the levels between them run in cache. */
 static inline void TYPED(prefetch)(const cg_sweep_args *a, const tile *t, int level, int64_t front, int64_t j) {
@@ -104,22 +106,19 @@ static inline void TYPED(prefetch)(const cg_sweep_args *a, const tile *t, int le
 }
 
 static void TYPED(sweep_tile)(const cg_sweep_args *a, const tile *t, void *ring, int64_t pitch, int64_t plane) {
-    const TYPED(levels) v = {a,
-                             ring,
-                             ring_slots(a->sweeps),
-                             pitch,
-                             plane,
-                             cg_max(t->begin[1] - a->sweeps, 0),
-                             cg_max(t->begin[2] - a->sweeps, 0) / ALIGNED_CELLS * ALIGNED_CELLS};
+    int64_t first[3], unused;
+    for (int axis = 1; axis < 3; axis++)
+        widen(a, t, axis, a->sweeps, &first[axis], &unused);
+    const TYPED(levels) v = {a, ring, ring_slots(a->sweeps), pitch, plane, first[1], first[2] & -ALIGNED_CELLS};
     for (int64_t front = t->begin[0] - a->sweeps + 1; front < t->end[0] + a->sweeps - 1; front++)
         for (int level = 1; level <= a->sweeps; level++) {
             int64_t i = front - (level - 1), begin[3], end[3];
             for (int axis = 0; axis < 3; axis++)
-                widen(&a->grid, t, axis, a->sweeps - level, &begin[axis], &end[axis]);
+                widen(a, t, axis, a->sweeps - level, &begin[axis], &end[axis]);
             for (int64_t j = begin[1]; i >= begin[0] && i < end[0] && j < end[1]; j++) {
                 if (a->sweeps > 1)
                     TYPED(prefetch)(a, t, level, front, j);
-                TYPED(sweep_line)(&v, level, i, j, begin[2], end[2]);
+                (a->rule == CG_PLAIN_RULE ? TYPED(plain_line) : TYPED(general_line))(&v, level, i, j, begin[2], end[2]);
             }
         }
 }

@@ -45,7 +45,52 @@ __global__ void sweep_once(const __grid_constant__ cg_sweep_args a, unsigned blo
     }
 }
 
+// The uniform rule, a cell to a thread.
+template <class T>
+__global__ void weigh_once(const __grid_constant__ cg_sweep_args a, const __grid_constant__ Weights<T> w) {
+    const cg_grid &grid = a.grid;
+    const int64_t at = a.begin * grid.plane + int64_t(blockIdx.x) * threads + threadIdx.x;
+    const int64_t index[3] = {at / grid.plane, at % grid.plane / grid.pitch, at % grid.pitch};
+    if (index[0] >= a.end || index[2] >= grid.n[2])
+        return;
+    const T *u = static_cast<const T *>(a.from);
+    T next[3][2], weight[3];
+    bool changes = (!a.state || a.state[at] == CG_FREE) &&
+                   (a.colour == CG_EVERY_CELL || (grid.first + index[0] + index[1] + index[2]) % 2 == a.colour);
+    int place = 0;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t own = index[axis] + (axis == 0 ? grid.first : 0);
+        const cg_spot spot = cg_spot_at(&a, CG_UNIFORM_RULE, axis, own);
+        changes &= spot.free;
+        place = 3 * place + spot.place;
+        weight[axis] = w.weight(axis, spot.place);
+#pragma unroll
+        for (int side = 0; side < 2; side++) {
+            const cg_spot other = cg_spot_at(&a, CG_UNIFORM_RULE, axis, own + 2 * side - 1);
+            const int64_t step =
+                axis == 0 ? (cg_stored_row(&a, CG_UNIFORM_RULE, index[0] + 2 * side - 1) - index[0]) * grid.plane
+                          : (other.index - own) * (axis == 1 ? grid.pitch : 1);
+            next[axis][side] = other.exists ? u[at + step] : T(0);
+        }
+    }
+    T sum = fma(weight[0], next[0][0], a.source ? w.source * static_cast<const T *>(a.source)[at] : w.constant);
+    if (grid.dims == 3)
+        sum = fma(weight[1], next[1][0] + next[1][1], sum);
+    sum = fma(weight[0], next[0][1], fma(weight[2], next[2][0] + next[2][1], sum));
+    sum = w.template finish<true, true>(w.at, place, sum, u[at]);
+    static_cast<T *>(a.to)[at] = changes ? sum : u[at];
+}
+
+template <class T> void run_uniform_once(cg_device *device, cg_stream stream, const cg_sweep_args &a) {
+    launch(device, stream, {"single sweep", cg_ceil_div((a.end - a.begin) * a.grid.plane, threads), threads},
+           weigh_once<T>, a, Weights<T>(a));
+}
+
 void run_once(cg_device *device, cg_stream stream, const cg_sweep_args &a) {
+    assert(a.rule != CG_LINKED_RULE);
+    if (a.rule == CG_UNIFORM_RULE)
+        return (a.type == CGDIST_F32 ? run_uniform_once<float> : run_uniform_once<double>)(device, stream, a);
     const int64_t blocks_per_line = cg_ceil_div(a.grid.n[2], threads);
     const auto kernel = a.grid.dims == 2 ? (a.type == CGDIST_F32 ? sweep_once<float, 2> : sweep_once<double, 2>)
                                          : (a.type == CGDIST_F32 ? sweep_once<float, 3> : sweep_once<double, 3>);
@@ -54,11 +99,16 @@ void run_once(cg_device *device, cg_stream stream, const cg_sweep_args &a) {
            kernel, a, unsigned(blocks_per_line));
 }
 
+template <class T> SweepKernel fused(const cg_device *device, const cg_sweep_args &a) {
+    if (a.rule == CG_PLAIN_RULE)
+        return a.grid.dims == 2 ? plain_2d<T>(device, a) : plain_3d<T>(device, a);
+    return a.grid.dims == 2 ? general_2d<T>(device, a) : general_3d<T>(device, a);
+}
+
 SweepKernel choose(cg_device *device, const cg_sweep_args &a) {
-    const bool single = a.type == CGDIST_F32;
-    const SweepKernel fused = a.grid.dims == 3 ? (single ? fused_3d<float> : fused_3d<double>)(device, a)
-                                               : (single ? fused_2d<float> : fused_2d<double>)(device, a);
-    return int64_t(fused.shared) <= device->max_shared_memory ? fused : SweepKernel{1, 0, run_once};
+    const SweepKernel kernel = a.type == CGDIST_F32 ? fused<float>(device, a) : fused<double>(device, a);
+    const bool within_reach = a.rule == CG_PLAIN_RULE || a.grid.dims == 2 || a.grid.plane < 1 << 30; // see LineCursor
+    return within_reach && fits(device, kernel) ? kernel : SweepKernel{1, 0, run_once};
 }
 
 } // namespace

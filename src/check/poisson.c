@@ -1,6 +1,6 @@
 #include "check/poisson.h"
 #include "base/stats.h"
-#include "check/place.h"
+#include "check/budget.h"
 #include "check/serial.h"
 
 #include <float.h>
@@ -53,19 +53,13 @@ static double rise(double own, double next, double jump) {
     return jump == 0 ? difference : (difference + jump) + ((next - (difference + of_own)) + (of_own - own));
 }
 
-/* What a cell's source brings in, what comes through each of its sides, and what its sinks add. */
-typedef struct {
-    double source, inflow[6], absorbed, stored, diagonal;
-} budget;
-
-/* Gives false for a cell whose stencil leaves the window. */
-static bool budget_of(const cg_serial_poisson *p, const double *u, const place *c, budget *b) {
+bool cg_serial_budget(const cg_serial_poisson *p, const double *u, const place *c, budget *b) {
     double half[3], volume = 1;
     for (int axis = 0; axis < 3; axis++) {
         half[axis] = !p->cell_centred && (on_face(p, c, axis, 0) || on_face(p, c, axis, 1)) ? 0.5 : 1;
         volume *= half[axis];
     }
-    *b = (budget){(p->f ? p->f[c->at] : p->constant) * volume, .diagonal = 0};
+    *b = (budget){(p->f ? p->f[c->at] : p->constant) * volume, .volume = volume};
     for (int f = 0; f < 6; f++) {
         const int axis = f / 2, side = f % 2;
         const int64_t next = neighbour(p, c, axis, side);
@@ -81,6 +75,7 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
         if (next >= 0) {
             const double jump = c->index[axis] == side * (p->n[axis] - 1) ? (2 * side - 1) * p->jump[axis] : 0;
             conductance = weight * area * harmonic(k, k_of_cell(p, next, axis), p->one_division);
+            b->link[f] = conductance;
             b->inflow[f] = conductance * rise(u[c->at], u[next], jump);
         } else {
             if (face->kind == CGDIST_BC_NEUMANN)
@@ -92,6 +87,7 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
             else if (p->cell_centred)
                 conductance = 2 * weight * k;
             b->inflow[f] = conductance * (face->value - u[c->at]) + given;
+            b->at_zero[f] = conductance * face->value + given;
         }
         b->diagonal += conductance;
     }
@@ -109,7 +105,7 @@ static bool budget_of(const cg_serial_poisson *p, const double *u, const place *
 
 static bool balance(const cg_serial_poisson *p, const double *u, const place *c, double *residual, double *diagonal) {
     budget b;
-    if (!budget_of(p, u, c, &b))
+    if (!cg_serial_budget(p, u, c, &b))
         return false;
     *residual = b.source;
     for (int f = 0; f < 6; f++)
@@ -121,57 +117,6 @@ static bool balance(const cg_serial_poisson *p, const double *u, const place *c,
         *residual += b.stored;
     *diagonal = b.diagonal;
     return true;
-}
-
-/* The plain problem has a formula of its own, worked in the field's type. `u` points at the cell. */
-CG_INLINE double plain_f64(const cg_serial_poisson *p, const double *u, int64_t line, int64_t plane, double source) {
-    double sum = (u[-line] + u[-1]) + (u[line] + u[1]);
-    sum = (p->dims == 3 ? (sum + u[-plane]) + u[plane] : sum) + source;
-    const double head = 1.0 / 6, mean = p->dims == 3 ? fma(sum, head, sum * (head * 0x1p-54)) : sum / 4;
-    return p->omega == 1 ? mean : fma(p->omega, mean - *u, *u);
-}
-
-CG_INLINE float plain_f32(const cg_serial_poisson *p, const double *u, int64_t line, int64_t plane, double source) {
-    float sum = ((float)u[-line] + (float)u[-1]) + ((float)u[line] + (float)u[1]);
-    sum = (p->dims == 3 ? (sum + (float)u[-plane]) + (float)u[plane] : sum) + (float)source;
-    const float head = 0x1.555554p-3F, tail = (float)(1.0 / 6 - head);
-    const float mean = p->dims == 3 ? fmaf(sum, head, sum * tail) : sum / 4;
-    return p->omega == 1 ? mean : fmaf((float)p->omega, mean - (float)*u, (float)*u);
-}
-
-CG_WITH_FMA static void sweep_plain(const cg_serial_poisson *shared, int colour) {
-    const cg_serial_poisson p = *shared;
-    const int64_t line = p.count[2], plane = p.count[1] * line, rim = p.dims == 3;
-    for (int64_t i = 1; i < p.count[0] - 1; i++)
-        for (int64_t j = rim; j < p.count[1] - rim; j++) {
-            const int64_t parity = p.start[0] + i + p.start[1] + j + p.start[2] + 1 + colour;
-            for (int64_t k = 1 + (colour >= 0 ? parity & 1 : 0); k < line - 1; k += colour >= 0 ? 2 : 1) {
-                const int64_t at = i * plane + j * line + k;
-                const double source = p.f ? p.f[at] : p.constant;
-                p.spare[at] = p.single ? plain_f32(&p, p.u + at, line, plane, source)
-                                       : plain_f64(&p, p.u + at, line, plane, source);
-            }
-        }
-}
-
-void cg_serial_sweep(cg_serial_poisson *p, int colour) {
-    memcpy(p->spare, p->u, (size_t)size_of(p) * sizeof *p->u);
-    if (p->plain)
-        sweep_plain(p, colour);
-    for (int64_t at = 0; !p->plain && at < size_of(p); at++) {
-        const place c = place_of(p, at);
-        double residual, diagonal, omega = p->omega;
-        if (p->role[at] != CG_SERIAL_FREE || (colour >= 0 && (c.index[0] + c.index[1] + c.index[2]) % 2 != colour) ||
-            !balance(p, p->u, &c, &residual, &diagonal) || diagonal == 0)
-            continue;
-        for (int axis = 0; axis < 3; axis++)
-            if (wraps(p, axis) && p->n[axis] % 2 && (c.index[axis] == 0 || c.index[axis] == p->n[axis] - 1))
-                omega = fmin(omega, 1);
-        p->spare[at] = rounded(p, p->u[at] + omega * (residual / diagonal));
-    }
-    double *swept = p->spare;
-    p->spare = p->u;
-    p->u = swept;
 }
 
 void cg_serial_residuals(cg_serial_poisson *p) {
@@ -202,7 +147,7 @@ typedef struct {
 static void add_flows(const cg_serial_poisson *p, const place *c, flow_sums *sums, double leaves[6]) {
     const bool is_free = p->role[c->at] == CG_SERIAL_FREE, is_fixed = !is_free && p->fixed && p->fixed[c->at] != 0;
     budget b;
-    budget_of(p, p->u, c, &b);
+    cg_serial_budget(p, p->u, c, &b);
     bool is_exit[6];
     int exits = 0;
     for (int f = 0; f < 6; f++) {

@@ -64,11 +64,19 @@ static void refuse(const claims *c, int64_t needed) {
 static bool plan(const claims *c) {
     cg_system *sys = c->sys;
     cg_job *job = sys->job;
-    sys->domain.depth =
-        sys->domain.op.form == CG_PLAIN ? (int)cg_combined(job->team, CG_LEAST, c->method->depth(sys)) : 1;
+    sys->domain.depth = (int)cg_combined(job->team, CG_LEAST, c->method->depth(sys));
     if (!cg_agree(job->team))
         return false;
     int64_t needed = 0, room = room_left(c, job->team->size, &needed);
+    const int64_t to_fuse = needed;
+    if (room < 0 && sys->domain.depth > 1) {
+        sys->domain.depth = 1;
+        room = room_left(c, job->team->size, &needed);
+        if (room >= 0)
+            cg_say(job->context, CGDIST_NOTE,
+                   "memory is short, so each sweep takes a pass of its own; with %s a rank, %s would be far faster",
+                   cg_bytes_text((double)to_fuse).text, job->what);
+    }
     job->report->plan.limit = job->context->device_limit;
     if (room < 0) {
         refuse(c, needed);

@@ -14,7 +14,7 @@ typedef struct {
 
     /* Planning, which is not collective. It is also asked of other numbers of ranks than the job's. */
 
-    /* The sweeps that it would fuse in one pass over a plain system, which is then the halo's depth. */
+    /* The sweeps that it would fuse in one pass, which is then the halo's depth. If memory is short it gets 1. */
     int (*depth)(const cg_system *sys);
     /* Slabs must be multiples of so many rows. NULL is 1. */
     int64_t (*grain)(const cg_system *sys, int ranks);

@@ -1,6 +1,7 @@
 #include "solver/sweeps.h"
 #include "solver/spectrum.h"
 #include "solver/sweeper.h"
+#include "solver/weights.h"
 
 #include <float.h>
 
@@ -16,20 +17,45 @@ typedef struct {
     bool warned;
 } window;
 
-static cg_sweeper sweeper_of(const cg_system *sys) {
-    const cg_description *d = sys->description;
-    return (cg_sweeper){sys->u, sys->spare, sys->source, d->options.omega,
+typedef struct {
+    window window;
+    cg_sweeper sweeper;
+} sweeping;
+
+static cg_rule rule_of(const cg_description *d) {
+    const bool has_fields = d->options.coef || d->along[0] || d->along[1] || d->along[2] || d->absorb;
+    return d->op.form == CG_PLAIN                       ? CG_PLAIN_RULE
+           : has_fields || !cg_weights_are_tame(&d->op) ? CG_LINKED_RULE
+                                                        : CG_UNIFORM_RULE;
+}
+
+static cg_sweeper sweeper_of(const cg_description *d, cg_rhs source) {
+    return (cg_sweeper){rule_of(d), .needs_states = d->options.fixed, .source = source, .omega = d->options.omega,
                         .colour = d->method == CGDIST_GAUSS_SEIDEL ? 0 : CG_EVERY_CELL};
 }
 
 static int depth(const cg_system *sys) {
-    cg_sweeper sweeper = sweeper_of(sys);
-    sweeper.source = (cg_rhs){sys->description->source, sys->description->constant};
+    const cg_description *d = sys->description;
+    const cg_sweeper sweeper = sweeper_of(d, (cg_rhs){d->source, d->constant});
     return cg_sweep_depth(&sys->domain, &sweeper);
 }
 
+static int64_t lay_out(void *self, cg_system *sys, int rank, cg_arena *arena) {
+    (void)rank;
+    cg_sweeper *s = &((sweeping *)self)->sweeper;
+    *s = sweeper_of(sys->description, sys->source);
+    cg_sweeper_lay_out(&sys->domain, s, arena);
+    return 0;
+}
+
+static void create(void *self, cg_system *sys) {
+    cg_sweeper *s = &((sweeping *)self)->sweeper;
+    s->needs_states |= sys->idle_cells > 0;
+    cg_sweeper_prepare(&sys->domain, s);
+}
+
 static cg_saved_state state(void *self, cg_system *sys) {
-    window *w = self;
+    window *w = &((sweeping *)self)->window;
     return (cg_saved_state){1,
                             1,
                             {{&sys->u, sys->domain.type}},
@@ -88,22 +114,24 @@ static void look_for_progress(window *w, const cg_system *sys, cg_stopping *stop
 
 /* As many sweeps as take a small part of a second, in whole passes. Nothing but the pace of progress reports and of
  * checkpoints depends on it. */
-static int64_t batch_size(const cg_system *sys) {
+static int64_t batch_size(const cg_system *sys, const cg_sweeper *s) {
     const double cells = (double)cg_box_size(&sys->description->first_guess->whole) / sys->job->team->size;
-    const double budget = (sys->job->context->gpu ? 1e11 : 2e8) / (sys->domain.op.form == CG_PLAIN ? 1 : 20);
-    return cg_round_up((int64_t)fmin(budget / cells + 1, 4800), sys->domain.depth);
+    const double budget = (sys->job->context->gpu ? 1e11 : 2e8) / (s->rule == CG_LINKED_RULE ? 5 : 1);
+    return cg_round_up((int64_t)fmin(budget / cells + 1, 4800), s->depth);
 }
 
-static void sweep(cg_system *sys, int64_t sweeps) {
-    cg_sweeper s = sweeper_of(sys);
-    cg_sweep(&sys->domain, &s, s.colour == CG_EVERY_CELL ? sweeps : 2 * sweeps);
-    sys->u = s.u;
-    sys->spare = s.spare;
-    sys->last_pass = (cg_pass){s.last_sweeps, s.last_colour};
+static void sweep(cg_system *sys, cg_sweeper *s, int64_t sweeps) {
+    s->u = sys->u;
+    s->spare = sys->spare;
+    cg_sweep(&sys->domain, s, s->colour == CG_EVERY_CELL ? sweeps : 2 * sweeps);
+    sys->u = s->u;
+    sys->spare = s->spare;
+    sys->last_pass = (cg_pass){s->last_sweeps, s->last_colour};
 }
 
 static void iterate(void *self, cg_system *sys, cg_stopping *stop) {
-    const int64_t batch = batch_size(sys);
+    sweeping *own = self;
+    const int64_t batch = batch_size(sys, &own->sweeper);
     warn_if_hopeless(sys->description);
     do {
         const int64_t done = stop->iteration, interval = look_interval(sys->description, done);
@@ -112,13 +140,13 @@ static void iterate(void *self, cg_system *sys, cg_stopping *stop) {
                 return;
             cg_stopping_decide(stop);
             if (stop->ending == CG_RUNNING)
-                look_for_progress(self, sys, stop);
+                look_for_progress(&own->window, sys, stop);
             if (stop->ending != CG_RUNNING)
                 return;
         }
         const int64_t sweeps =
             cg_min(cg_min(batch, stop->last - done), stop->counted ? batch : interval - done % interval);
-        sweep(sys, sweeps);
+        sweep(sys, &own->sweeper, sweeps);
         stop->iteration += sweeps;
         if (stop->counted)
             cg_sync_stream(sys->job->device, CG_MAIN);
@@ -127,5 +155,5 @@ static void iterate(void *self, cg_system *sys, cg_stopping *stop) {
         cg_stopping_measure(stop);
 }
 
-const cg_method cg_sweeps_method = {sizeof(window), .repeatable = true, .depth = depth, .state = state,
-                                    .iterate = iterate};
+const cg_method cg_sweeps_method = {sizeof(sweeping), .repeatable = true, .depth = depth,    .lay_out = lay_out,
+                                    .create = create, .state = state,     .iterate = iterate};

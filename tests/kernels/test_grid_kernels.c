@@ -2,7 +2,10 @@
 #include "check/poisson.h"
 #include "grid/layout.h"
 #include "kernels/shared/stencil.h"
+#include "solver/weights.h"
 #include "tests/kernels/harness.h"
+
+#include <stdlib.h>
 
 /* With no free cell, thin, odd, and longer than a segment or a tile. In 2D the middle length is 1. */
 static const int64_t shapes[][3] = {{2, 1, 3}, {5, 1, 4},  {37, 1, 67},  {9, 1, 1061}, {141, 1, 531},
@@ -80,8 +83,7 @@ static void make_general(uint64_t *counter, problem *p) {
     op->k[0] = op->k[1] = op->k[2] = s->k ? upload_field(p, s->k, CGDIST_F64) : NULL;
 }
 
-static problem make_problem(uint64_t *counter, int trial, cgdist_dtype type, bool plain, hardness kind) {
-    const int64_t *n = shapes[trial % CG_COUNT(shapes)];
+static problem make_shaped(uint64_t *counter, const int64_t *n, cgdist_dtype type, bool plain, hardness kind) {
     const int dims = n[1] == 1 ? 2 : 3;
     problem p = {
         {dims,
@@ -117,6 +119,10 @@ static problem make_problem(uint64_t *counter, int trial, cgdist_dtype type, boo
     return p;
 }
 
+static problem make_problem(uint64_t *counter, int trial, cgdist_dtype type, bool plain, hardness kind) {
+    return make_shaped(counter, shapes[trial % CG_COUNT(shapes)], type, plain, kind);
+}
+
 static cgdist_dtype either_type(uint64_t *counter) {
     return pick(counter, 0, 1) ? CGDIST_F32 : CGDIST_F64;
 }
@@ -129,41 +135,98 @@ static void assert_rows(const problem *p, const void *field, double *expected, i
     assert_same_values(download_field(p, field), expected, CGDIST_F64, p->count, trial);
 }
 
-/* Every other trial sees the rows from `first` on as a slab, with those before it as its halo. */
+/* A slab's part of a field. Halo rows beyond a face that is not periodic are NaNs, which no kernel may use. */
+static const void *slab_of(const cg_sweep_args *a, const void *field, int64_t size) {
+    const cg_grid *grid = &a->grid;
+    const int64_t row = grid->plane * size, n = grid->n[0];
+    if (!field)
+        return NULL;
+    const char *whole = download(field, n * row);
+    char *slab = memset(on_host(cg_field_bytes(grid, size)), 0xff, (size_t)cg_field_bytes(grid, size));
+    for (int64_t i = grid->first - grid->halo, to = 0; to < cg_field_bytes(grid, size); i++, to += row)
+        if (a->periodic[0] || (i >= 0 && i < n))
+            memcpy(slab + to, whole + (i + n * grid->halo) % n * row, (size_t)row);
+    return (char *)upload(slab, cg_field_bytes(grid, size)) + grid->halo * row;
+}
+
+/* Half the uniform problems lose their fixed cells, and with them their states. */
+static void choose_rule(uint64_t *counter, problem *p, cg_sweep_args *a) {
+    cg_operator *op = &p->cells.op;
+    cg_serial_poisson *s = &p->serial;
+    memcpy(a->periodic, op->periodic, sizeof a->periodic);
+    a->rule = s->plain ? CG_PLAIN_RULE : s->k ? CG_LINKED_RULE : CG_UNIFORM_RULE;
+    op->absorb.constant = s->absorption = s->plain || pick(counter, 0, 2) ? 0 : 0.375;
+    if (a->rule == CG_UNIFORM_RULE) {
+        a->weights = cg_weights_of(op, a->type, a->omega);
+        a->state = pick(counter, 0, 1) ? op->state : NULL;
+        s->fixed = a->state ? s->fixed : NULL;
+        cg_serial_prepare(s, false);
+    } else if (a->rule == CG_LINKED_RULE) {
+        cg_fill_links_args fill = {p->cells, p->source, .omega = a->omega};
+        for (int f = 0; f < cg_link_fields(s->dims); f++)
+            a->links[f] = fill.links[f] = upload_field(p, NULL, CGDIST_F64);
+        cg_run_fill_links(&device, CG_MAIN, &fill);
+        a->inflow_on_rim = !s->has_source;
+    }
+}
+
+/* With `in_slab`, the pass sees some of the rows as a slab with halos, and writes the first few of those. */
+static void compare_pass(uint64_t *counter, problem p, bool in_slab, int trial) {
+    const int64_t n = p.serial.n[0], first = in_slab ? pick(counter, 0, n - 1) : 0, size = cg_size_of(p.cells.type);
+    char *to = upload_field(&p, NULL, p.cells.type);
+    cg_sweep_args a = {p.cells.op.grid,
+                       p.cells.type,
+                       .colour = (int)cg_max(pick(counter, -2, 1), CG_EVERY_CELL),
+                       .to = to + first * p.cells.op.grid.plane * size,
+                       .source = p.source.field,
+                       .constant = p.source.constant};
+    a.omega = p.serial.omega = pick(counter, 0, 1) ? 1 : a.colour == CG_EVERY_CELL ? 0.8 : 1.15;
+    choose_rule(counter, &p, &a);
+    const int depth = device.backend->sweep_depth(&device, &a), least = a.rule == CG_LINKED_RULE ? 2 : 1;
+    if (depth < least)
+        return;
+    a.sweeps = pick(counter, 0, 2) ? depth : (int)pick(counter, least, pick(counter, 0, 1) ? least : depth);
+    a.grid.first = first;
+    a.grid.rows = in_slab ? pick(counter, 1, n - cg_max(first, 1)) : n;
+    a.grid.halo = in_slab ? depth : 0;
+    a.end = in_slab ? pick(counter, 1, a.grid.rows) : n;
+    a.from = slab_of(&a, p.u, size);
+    a.source = slab_of(&a, a.source, size);
+    a.state = slab_of(&a, a.state, 1);
+    for (int f = 0; f < CG_LINK_FIELDS; f++)
+        a.links[f] = slab_of(&a, a.links[f], 8);
+    cg_run_sweep(&device, CG_MAIN, &a);
+    for (int level = 0; level < a.sweeps; level++)
+        cg_serial_sweep(&p.serial, a.colour == CG_EVERY_CELL ? -1 : (a.colour + level) % 2);
+    assert_rows(&p, to, p.serial.u, first, first + a.end, trial);
+}
+
 TEST(fused_sweeps_are_single_ones_in_turn) {
     uint64_t counter = 0;
-    for (int trial = 0; trial < 24 * CG_COUNT(shapes); trial++, end_trial()) {
-        problem p = make_problem(&counter, trial, either_type(&counter), true, trial % 4 == 3 ? SPECIAL : TAME);
-        const int64_t rows = p.serial.n[0], first = trial % 2 * pick(&counter, 0, rows - 1);
-        const int64_t skipped = first * p.cells.op.grid.plane * cg_size_of(p.cells.type);
-        char *to = upload_field(&p, NULL, p.cells.type);
-        cg_sweep_args args = {p.cells.op.grid,
-                              p.cells.type,
-                              .end = rows - first,
-                              .from = (char *)p.u + skipped,
-                              .to = to + skipped,
-                              .source = p.source.field ? (const char *)p.source.field + skipped : NULL,
-                              .constant = p.source.constant};
-        args.colour = (int)pick(&counter, CG_EVERY_CELL, 1);
-        args.omega = p.serial.omega = pick(&counter, 0, 1) ? 1 : args.colour == CG_EVERY_CELL ? 0.8 : 1.15;
-        const int depth = device.backend->sweep_depth(&device, &args);
-        args.sweeps = trial % 5 < 2 ? depth : (int)pick(&counter, 1, depth);
-        args.grid.first = first;
-        args.grid.rows = args.end;
-        args.grid.halo = first ? depth : 0;
-        if (trial % 2)
-            args.end = pick(&counter, 1, args.end);
-        cg_run_sweep(&device, CG_MAIN, &args);
-        for (int n = 0; n < args.sweeps; n++)
-            cg_serial_sweep(&p.serial, args.colour == CG_EVERY_CELL ? -1 : (args.colour + n) % 2);
-        assert_rows(&p, to, p.serial.u, first, first + args.end, trial);
-    }
+    for (int trial = 0; trial < 32 * CG_COUNT(shapes); trial++, end_trial())
+        compare_pass(
+            &counter,
+            make_problem(&counter, trial, either_type(&counter), trial % 4 == 0, trial % 5 == 3 ? SPECIAL : TAME),
+            pick(&counter, 0, 1), trial);
+}
+
+/* Some strips and tiles of these reach no face, and take a GPU's fast paths. CGDIST_SWEEP_ROUNDS multiplies the trials.
+ */
+TEST(fused_sweeps_far_from_the_faces) {
+    static const int64_t large[][3] = {{44, 1, 1232}, {39, 1, 1301}, {16, 88, 248}, {15, 87, 253}};
+    const char *rounds = getenv("CGDIST_SWEEP_ROUNDS");
+    uint64_t counter = 9;
+    for (int trial = 0; trial < 20 * (rounds ? strtol(rounds, NULL, 10) : 1); trial++, end_trial())
+        compare_pass(&counter, make_shaped(&counter, large[trial % 4], either_type(&counter), trial % 3 == 0, TAME),
+                     trial % 5 == 4, trial);
 }
 
 TEST(relax_is_a_serial_sweep) {
     uint64_t counter = 1;
     for (int trial = 0; trial < 16 * CG_COUNT(shapes); trial++, end_trial()) {
         problem p = make_problem(&counter, trial, either_type(&counter), false, trial % 4 == 3 ? SPECIAL : TAME);
+        if (!p.serial.k)
+            continue;
         cg_relax_args args = {p.cells, p.u, upload_field(&p, NULL, p.cells.type), p.source,
                               .colour = (int)pick(&counter, CG_EVERY_CELL, 1)};
         args.omega = p.serial.omega = 0.6 + 0.4 * (double)pick(&counter, 0, 2);
@@ -338,6 +401,7 @@ TEST(a_uniform_gradient_flows_through_its_two_faces_alone) {
 int main(int argc, char **argv) {
     open_device(argc, argv);
     const struct CMUnitTest tests[] = {cmocka_unit_test(fused_sweeps_are_single_ones_in_turn),
+                                       cmocka_unit_test(fused_sweeps_far_from_the_faces),
                                        cmocka_unit_test(relax_is_a_serial_sweep),
                                        cmocka_unit_test(residuals_are_the_serial_ones),
                                        cmocka_unit_test(dot_adds_in_the_stated_order),

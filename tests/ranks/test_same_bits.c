@@ -155,6 +155,30 @@ TEST(general_problems) {
         }
 }
 
+/* Long enough for full passes by the uniform and the linked rule, whose halos then come from several ranks, or from all
+ * the way around a periodic axis. */
+TEST(fused_general_sweeps) {
+    static const unsigned traits[] = {MIXED_FACES | UNEQUAL,
+                                      FIXED | PERIODIC | SOURCE | RELAXED,
+                                      FIXED | MIXED_FACES | CELLS | NUMBER,
+                                      COEF | VOIDS | MIXED_FACES | CELLS,
+                                      COEF | FIXED | PERIODIC | SOURCE | RELAXED,
+                                      ABSORB | ALONG | MIXED_FACES | SOURCE,
+                                      COEF | ABSORB | ALONG | PERIODIC};
+    for (int t = 0; t < CG_COUNT(traits); t++)
+        for (int method = CGDIST_JACOBI; method <= CGDIST_GAUSS_SEIDEL; method++) {
+            const cgdist_dtype type = (t + method) % 2 ? F32 : F64;
+            compare(
+                (test_case){SOLVE, method, type, {t % 2 ? 7 : 105, on_gpu && !only_small ? 1001 : 45}, traits[t], 26});
+            compare((test_case){SOLVE,
+                                method,
+                                type,
+                                {t % 2 ? 27 : 3, on_gpu && !only_small ? 91 : 9, on_gpu && !only_small ? 131 : 11},
+                                traits[t],
+                                5});
+        }
+}
+
 /* Large enough for several levels to be cut into slabs. */
 TEST(multigrid) {
     compare((test_case){SOLVE, CGDIST_MULTIGRID_CG, F64, {65, 67}, NUMBER | TO_TOLERANCE, 20});
@@ -227,6 +251,7 @@ static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
                                                cmocka_unit_test(reductions_with_weights_groups_and_quantiles),
                                                cmocka_unit_test(plain_sweeps),
                                                cmocka_unit_test(general_problems),
+                                               cmocka_unit_test(fused_general_sweeps),
                                                cmocka_unit_test(multigrid),
                                                cmocka_unit_test(conductivity),
                                                cmocka_unit_test(transform),

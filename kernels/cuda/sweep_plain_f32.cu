@@ -1,0 +1,5 @@
+// The kernels are spread over four files, so that they compile side by side.
+#include "kernels/cuda/sweep_plain.cuh"
+
+template cg::SweepKernel cg::plain_2d<float>(const cg_device *, const cg_sweep_args &);
+template cg::SweepKernel cg::plain_3d<float>(const cg_device *, const cg_sweep_args &);
