@@ -9,7 +9,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx512_flags -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
     foreach(isa IN ITEMS avx2 avx512)
         cgdist_objects(cgdist_${isa} kernels/cpu/calc.c kernels/cpu/matmul.c kernels/cpu/reduce.c
-                       kernels/cpu/axis.c kernels/cpu/sweep.c)
+                       kernels/cpu/axis.c kernels/cpu/bytes.c kernels/cpu/sweep.c)
         target_link_libraries(cgdist_${isa} PRIVATE OpenMP::OpenMP_C)
         target_compile_options(cgdist_${isa} PRIVATE -DCG_ISA=${isa} ${${isa}_flags})
         list(APPEND cgdist_cpu_objects cgdist_${isa})

@@ -30,7 +30,7 @@ enum { CG_EVENT_SYNC, CG_EVENT_FREE, CG_EVENTS = 16 };
 /* The kernels that each back end writes for itself; args/cell_kernels.h and args/item_kernels.h list those that are
  * written once for all. Kernel NAME is run by cg_run_NAME with a cg_NAME_args. Pointers in those are device addresses
  * from the start of an allocation, unless noted, and no kernel of this list is called with nothing to do. */
-#define CG_KERNELS(X) X(copy) X(zero) X(calc) X(compare) X(reduce) X(axis) X(matmul) X(sweep) X(plain_sum) X(scan)
+#define CG_KERNELS(X) X(copy) X(zero) X(calc) X(compare) X(reduce) X(axis) X(matmul) X(byte_product) X(sweep) X(plain_sum) X(scan)
 
 typedef struct cg_device cg_device;
 

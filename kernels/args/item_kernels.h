@@ -5,6 +5,7 @@
 #include "kernels/args/coarsen.h"
 #include "kernels/args/reduce.h"
 #include "kernels/args/regions.h"
+#include "kernels/args/sliced.h"
 #include "kernels/args/strided.h"
 #include "kernels/args/transform.h"
 
@@ -13,6 +14,7 @@
 #define CG_ITEM_KERNELS(X) \
     CG_ROW_KERNELS(X) X(pick) X(copy_strided) X(fold_records) \
     X(add_terms) X(round_sums) X(count_regions) \
+    X(survey_lines) X(scale_lines) X(slice_lines) X(fold_sums) X(rebuild) X(mend_product) \
     X(tabulate) X(chain_down) X(chain_up) \
     X(smooth_quads) X(divide_quads) X(restrict_quads) X(descend) \
     X(prolong) \

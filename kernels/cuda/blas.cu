@@ -12,12 +12,19 @@
 namespace cg {
 namespace {
 
+// The header has two functions of this name.
+using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void *,
+                                  const void *, cudaDataType, int, const void *, cudaDataType, int, const void *,
+                                  void *, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+static_assert(sizeof(static_cast<GemmEx>(&cublasGemmEx)) > 0, "one of them has this type");
+
 struct Blas {
     cublasHandle_t handle = nullptr;
     decltype(&cublasDestroy_v2) destroy = nullptr;
     decltype(&cublasSetStream_v2) set_stream = nullptr;
     decltype(&cublasSgemm_v2) sgemm = nullptr;
     decltype(&cublasDgemm_v2) dgemm = nullptr;
+    GemmEx gemm_ex = nullptr;
 };
 
 bool check_blas(cg_device *device, cublasStatus_t status, const char *what) {
@@ -37,7 +44,7 @@ Blas *open_blas(cg_device *device) {
     decltype(&cublasCreate_v2) create = nullptr;
     if (!library || !find(create, "cublasCreate_v2") || !find(blas.destroy, "cublasDestroy_v2") ||
         !find(blas.set_stream, "cublasSetStream_v2") || !find(blas.sgemm, "cublasSgemm_v2") ||
-        !find(blas.dgemm, "cublasDgemm_v2")) {
+        !find(blas.dgemm, "cublasDgemm_v2") || !find(blas.gemm_ex, "cublasGemmEx")) {
         cg_fail(device->error, "cannot load cuBLAS (%s); add it to LD_LIBRARY_PATH or use --kernel tiled", dlerror());
         return nullptr;
     }
@@ -56,14 +63,33 @@ template <class T, class Gemm> cublasStatus_t call(Gemm gemm, cublasHandle_t han
                 int(p.ldb), static_cast<const T *>(p.a), int(p.lda), &beta, static_cast<T *>(p.c), int(p.ldc));
 }
 
-} // namespace
-
-void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {
+Blas *blas_on(cg_device *device, cg_stream stream) {
     Gpu &gpu = gpu_of(device);
     if (!gpu.blas)
         gpu.blas = open_blas(device);
     Blas *blas = static_cast<Blas *>(gpu.blas);
-    if (!blas || !check_blas(device, blas->set_stream(blas->handle, gpu.stream[stream]), "take a stream"))
+    return blas && check_blas(device, blas->set_stream(blas->handle, gpu.stream[stream]), "take a stream") ? blas : nullptr;
+}
+
+} // namespace
+
+// With k running along the rows of both factors, cuBLAS uses the tensor cores.
+void byte_product(cg_device *device, cg_stream stream, const cg_byte_product_args *args) {
+    const cg_byte_product_args &p = *args;
+    const Blas *blas = blas_on(device, stream);
+    const int32_t one = 1, beta = p.accumulate ? 1 : 0;
+    for (int64_t plane = 0; blas && plane < p.planes && cg_ok(device->error); plane++)
+        check_blas(device,
+                   blas->gemm_ex(blas->handle, CUBLAS_OP_T, CUBLAS_OP_N, int(p.n), int(p.m), int(p.k), &one,
+                                 p.b + plane * p.n * p.k, CUDA_R_8I, int(p.k), p.a + plane * p.m * p.k, CUDA_R_8I,
+                                 int(p.k), &beta, p.c + plane * p.m * p.n, CUDA_R_32I, int(p.n), CUBLAS_COMPUTE_32I,
+                                 CUBLAS_GEMM_DEFAULT),
+                   "multiply bytes");
+}
+
+void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {
+    const Blas *blas = blas_on(device, stream);
+    if (!blas)
         return;
     cg_note_launch(device, "cuBLAS matmul", "chosen by the library");
     check_blas(device,

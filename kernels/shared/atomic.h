@@ -15,6 +15,14 @@ CG_INLINE uint32_t cg_atomic_load(const uint32_t *word) {
 #endif
 }
 
+CG_INLINE int64_t cg_atomic_load_wide(const int64_t *word) {
+#ifdef __CUDA_ARCH__
+    return *(const volatile int64_t *)word;
+#else
+    return __atomic_load_n(word, __ATOMIC_RELAXED);
+#endif
+}
+
 CG_INLINE void cg_atomic_store(uint32_t *word, uint32_t value) {
 #ifdef __CUDA_ARCH__
     *(volatile uint32_t *)word = value;

@@ -11,6 +11,7 @@
 #include "kernels/shared/multigrid/nodes.h"
 #include "kernels/shared/multigrid/quads.h"
 #include "kernels/shared/regions/rules.h"
+#include "kernels/shared/sliced/rebuild.h"
 #include "kernels/shared/strided.h"
 #include "kernels/shared/transform/chain.h"
 #include "kernels/shared/transform/modes.h"

@@ -251,6 +251,7 @@ KERNEL(compare, true, spoil(a->distance, CGDIST_F64, 0))
 KERNEL(reduce, true, cg_exact_add(&a->stats->sum, 1))
 KERNEL(axis, true, spoil(a->records, CGDIST_F64, CG_RECORD_SUM *cg_record_count(a)))
 KERNEL(matmul, true, spoil(a->c, a->type, 0))
+KERNEL(byte_product, a->k > 16, spoil(a->c, CGDIST_I32, 0))
 KERNEL(sweep, true, spoil(a->to, a->type, inner_cell(&a->grid, a->begin)))
 
 static void run_cells(task *t) {
