@@ -95,7 +95,7 @@ foreach(name IN ITEMS calendar exact partition parsers sine)
 endforeach()
 target_sources(test_parsers PRIVATE ../src/cli/arguments.c ../src/cli/table.c)
 
-foreach(name IN ITEMS array_kernels axis_kernel calc_kernel grid_kernels multigrid_kernels)
+foreach(name IN ITEMS array_kernels axis_kernel calc_kernel grid_kernels multigrid_kernels sliced_kernel)
     cgdist_test_program(test_${name} SOURCES kernels/test_${name}.c kernels/harness.c LINK cgdist_gpu)
     set_target_properties(test_${name} PROPERTIES LINKER_LANGUAGE C)
     cgdist_test(${name}_cpu COMMAND test_${name} cpu)

@@ -12,13 +12,14 @@ typedef struct {
     void (*plain_sum)(cg_device *, cg_stream, const cg_plain_sum_args *);
     void (*axis)(cg_device *, cg_stream, const cg_axis_args *);
     void (*matmul)(cg_device *, cg_stream, const cg_matmul_args *);
+    void (*byte_product)(cg_device *, cg_stream, const cg_byte_product_args *);
     void (*sweep)(cg_device *, cg_stream, const cg_sweep_args *);
 } isa;
 
 #define ISA(name)                                                                                     \
     {                                                                                                 \
 #name, cg_cpu_calc_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_axis_##name, \
-            cg_cpu_matmul_##name, cg_cpu_sweep_##name                                                 \
+            cg_cpu_matmul_##name, cg_cpu_byte_product_##name, cg_cpu_sweep_##name                                                 \
     }
 
 static const isa isas[] = {
@@ -132,6 +133,7 @@ DISPATCH(reduce)
 DISPATCH(plain_sum)
 DISPATCH(axis)
 DISPATCH(matmul)
+DISPATCH(byte_product)
 DISPATCH(sweep)
 
 const cg_backend *cg_cpu_backend(void) {
@@ -154,6 +156,7 @@ const cg_backend *cg_cpu_backend(void) {
         .reduce = reduce,
         .axis = axis,
         .matmul = matmul,
+        .byte_product = byte_product,
         .sweep = sweep,
         .cells = cg_cpu_cells,
         .items = cg_cpu_items,

@@ -13,21 +13,62 @@
 
 enum {
     TILE_ROWS = CG_VECTOR_BYTES == 64 ? 12 : 6,
+    DIRECT_ROWS = CG_VECTOR_BYTES == 64 ? 8 : 6,
     TILE_VECTORS = 2,
     DEPTH = 256,
     BLOCK_ROWS = 96,
     BLOCK_BYTES = 16384
 };
 
+/* Rows i.., columns j.. and terms l.. of a product, cut off at its ends. */
+static cg_matmul_args part_of(const cg_matmul_args *p, int64_t i, int64_t rows, int64_t j, int64_t columns, int64_t l,
+                              int64_t depth) {
+    const int64_t size = cg_size_of(p->type);
+    cg_matmul_args part = *p;
+    part.m = cg_min(rows, p->m - i);
+    part.n = cg_min(columns, p->n - j);
+    part.k = cg_min(depth, p->k - l);
+    part.a = (const char *)p->a + (i * p->lda + l) * size;
+    part.b = (const char *)p->b + (l * p->ldb + j) * size;
+    part.c = (char *)p->c + (i * p->ldc + j) * size;
+    part.accumulate |= l > 0;
+    return part;
+}
+
 #define T float
 #define FMA fmaf
-#define INTRINSIC(prefix) prefix##_fmadd_ps
+#define INTRINSIC(name) name##_ps
+#define MASK __mmask16
 #include "kernels/cpu/matmul.inc"
 
 #define T double
 #define FMA fma
-#define INTRINSIC(prefix) prefix##_fmadd_pd
+#define INTRINSIC(name) name##_pd
+#define MASK __mmask8
 #include "kernels/cpu/matmul.inc"
+
+static bool packing_pays(const cg_matmul_args *p) {
+    return p->m > 48 && p->n > 64 && p->k > 32 && p->m * p->n * p->k > 128 * 128 * 128;
+}
+
+/* Where B is narrow, A's rows are followed a long way; where it is wide, a few of its own rows are. Either way the
+ * larger factor is read once, in long runs. */
+static void multiply_directly(cg_device *device, const cg_matmul_args *p) {
+    const int threads = cg_threads_for(device, (p->m + 8) * (p->n + 8) * p->k / 64);
+    const int64_t size = cg_size_of(p->type), depth = p->n <= 128 ? 32768 / cg_max(p->n, 8) : p->k <= 32 ? 32 : 16;
+    const bool across = p->n > p->m;
+    const int64_t rows = cg_min(512, cg_round_up(cg_ceil_div(p->m, across ? 1 : threads), DIRECT_ROWS));
+    const int64_t columns = cg_min(8192 / size, cg_round_up(cg_ceil_div(p->n, across ? threads : 1), 32));
+    cg_note_launch(device, "thin matmul", "%d threads, blocks of %lldx%lld", threads, (long long)rows,
+                   (long long)columns);
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (int64_t i = 0; i < p->m; i += rows)
+        for (int64_t j = 0; j < p->n; j += columns)
+            for (int64_t l = 0; l < p->k; l += depth) {
+                const cg_matmul_args block = part_of(p, i, rows, j, columns, l, depth);
+                (p->type == CGDIST_F32 ? direct_block_float : direct_block_double)(&block);
+            }
+}
 
 static void multiply_integers(const cg_matmul_args *p, int threads) {
     bool overflow = false;
@@ -52,6 +93,10 @@ void CG_FOR_ISA(cg_cpu_matmul)(cg_device *device, cg_stream stream, const cg_mat
     int threads = cg_threads_for(device, a->m * a->n * cg_min(a->k, 1024) / 8);
     if (a->blas) {
         cg_cpu_blas_matmul(device, a);
+        return;
+    }
+    if (cg_is_float(a->type) && !packing_pays(a)) {
+        multiply_directly(device, a);
         return;
     }
     cg_note_launch(device, "tiled matmul", "%d threads, blocks of %d rows, %d deep", threads, BLOCK_ROWS, DEPTH);

@@ -7,9 +7,9 @@ typedef T TYPED(vector) __attribute__((vector_size(CG_VECTOR_BYTES), aligned(siz
 
 CG_INLINE TYPED(vector) TYPED(fused)(T a, TYPED(vector) b, TYPED(vector) c) {
 #if CG_VECTOR_BYTES == 64
-    return INTRINSIC(_mm512)(a - (TYPED(vector)){0}, b, c);
+    return INTRINSIC(_mm512_fmadd)(a - (TYPED(vector)){0}, b, c);
 #elif CG_VECTOR_BYTES == 32
-    return INTRINSIC(_mm256)(a - (TYPED(vector)){0}, b, c);
+    return INTRINSIC(_mm256_fmadd)(a - (TYPED(vector)){0}, b, c);
 #else
     for (int l = 0; l < LANES; l++)
         c[l] = FMA(a, b[l], c[l]);
@@ -94,9 +94,12 @@ static void TYPED(multiply)(cg_device *device, const cg_matmul_args *p, int thre
         }
 }
 
+#include "kernels/cpu/matmul_direct.inc"
+
 #undef TILE_COLUMNS
 #undef LANES
 #undef TYPED
 #undef T
 #undef FMA
+#undef MASK
 #undef INTRINSIC

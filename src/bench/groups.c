@@ -1,6 +1,7 @@
 /* The list of benchmarks, and cgdist_bench, which runs one by its name. */
 #include "bench/calc.h"
 #include "bench/kernels.h"
+#include "bench/matmul.h"
 #include "bench/solve.h"
 #include "bench/sweeps.h"
 

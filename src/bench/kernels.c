@@ -146,33 +146,6 @@ static void mean(cg_bench *b, void *user) {
     along_axis(b, w->type, w->variant % 2, w->variant < 2 ? WEIGHTED : GROUPED);
 }
 
-static void matmul(cg_bench *b, void *user) {
-    const cgdist_dtype type = ((const which *)user)->type;
-    const int64_t n = cg_round_up(cg_bench_edge(b, 8192, 2048), 4), size = cg_size_of(type);
-    void *left = NULL, *right = NULL, *expected = cg_job_host(b->job, n * size);
-    cg_matmul_args args = {type,
-                           n,
-                           n,
-                           n,
-                           n,
-                           n,
-                           n,
-                           cg_bench_random(b, type, n * n, 1, &left),
-                           cg_bench_random(b, type, n * n, 2, &right),
-                           .c = cg_job_device(b->job, n * n * size)};
-    const double operations = 2e-9 * (double)(n * n * n), seconds = CG_BENCH_TIME(b, matmul, &args);
-    const void *last_row = download(b, args.c, (n - 1) * n * size, n * size);
-    if (last_row &&
-        (!cg_serial_multiply(
-             &(cg_serial_product){type, 1, n, n, (char *)left + (n - 1) * n * size, right, .c = expected}, true) ||
-         cg_serial_first_difference(last_row, expected, NULL, type, n) >= 0))
-        cg_check_failed(b->job, "the product is wrong");
-    args.blas = true;
-    cg_bench_report(b, (cgdist_bench_row){"matmul", work_of(type, 3, n, "").text, "GFLOP/s", operations / seconds,
-                                          b->context->gpu ? "cuBLAS" : "OpenBLAS",
-                                          .baseline = operations / CG_BENCH_TIME(b, matmul, &args)});
-}
-
 cgdist_status cg_bench_reduce(cg_bench *b) {
     return for_each(b, reduce, 2);
 }
@@ -181,7 +154,4 @@ cgdist_status cg_bench_axis(cg_bench *b) {
 }
 cgdist_status cg_bench_mean(cg_bench *b) {
     return for_each(b, mean, 4);
-}
-cgdist_status cg_bench_matmul(cg_bench *b) {
-    return for_each(b, matmul, 1);
 }

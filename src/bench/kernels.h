@@ -7,6 +7,5 @@
 cgdist_status cg_bench_reduce(cg_bench *b);
 cgdist_status cg_bench_axis(cg_bench *b);
 cgdist_status cg_bench_mean(cg_bench *b);
-cgdist_status cg_bench_matmul(cg_bench *b);
 
 #endif

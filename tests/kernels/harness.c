@@ -119,3 +119,15 @@ void assert_same_values(const void *actual, const void *expected, cgdist_dtype t
         fail_msg("trial %d: element %lld of %lld is %a, not %a", trial, (long long)bad, (long long)count,
                  cg_get_real(actual, type, bad), cg_get_real(expected, type, bad));
 }
+
+int64_t pitch_of(cgdist_dtype type, int64_t columns) {
+    return cg_round_up(columns, CG_ROW_ALIGN / cg_size_of(type));
+}
+
+void *upload_matrix(const char *values, cgdist_dtype type, int64_t rows, int64_t columns) {
+    const int64_t bytes = columns * cg_size_of(type), pitch = pitch_of(type, columns) * cg_size_of(type);
+    char *padded = memset(on_host(rows * pitch), 0xff, (size_t)(rows * pitch));
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(padded + row * pitch, values + row * bytes, (size_t)bytes);
+    return upload(padded, rows * pitch);
+}

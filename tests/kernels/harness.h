@@ -20,6 +20,10 @@ void *download(const void *on_device, int64_t bytes);
 void *zeros_on_device(int64_t bytes);
 void end_trial(void);
 
+/* A matrix with aligned rows. The padding is all ones, which is NaN, so it shows if a kernel lets it in. */
+int64_t pitch_of(cgdist_dtype type, int64_t columns);
+void *upload_matrix(const char *values, cgdist_dtype type, int64_t rows, int64_t columns);
+
 typedef enum {
     TAME,   /* of both signs and within a few powers of two; integers whose products fit */
     WIDE,   /* any finite value, with zeros of both signs, subnormals and the type's limits */

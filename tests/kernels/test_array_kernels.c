@@ -68,21 +68,8 @@ TEST(reduce_is_exact_and_adds_to_what_it_had) {
     }
 }
 
-static int64_t pitch_of(cgdist_dtype type, int64_t columns) {
-    return cg_round_up(columns, CG_ROW_ALIGN / cg_size_of(type));
-}
-
-/* The padding is all ones, which is NaN, so it shows if a kernel lets it in. */
-static void *upload_matrix(const char *values, cgdist_dtype type, int64_t rows, int64_t columns) {
-    const int64_t bytes = columns * cg_size_of(type), pitch = pitch_of(type, columns) * cg_size_of(type);
-    char *padded = memset(on_host(rows * pitch), 0xff, (size_t)(rows * pitch));
-    for (int64_t row = 0; row < rows; row++)
-        memcpy(padded + row * pitch, values + row * bytes, (size_t)bytes);
-    return upload(padded, rows * pitch);
-}
-
 TEST(matmul_is_a_chain_of_fused_operations) {
-    const int64_t shapes[][3] = {{1, 1, 1}, {5, 3, 7}, {1, 67, 35}, {33, 1, 290}, {131, 135, 37}, {17, 261, 519}};
+    const int64_t shapes[][3] = {{1, 1, 1}, {5, 3, 7}, {1, 67, 35}, {33, 1, 290}, {131, 135, 37}, {17, 261, 519}, {7, 4203, 41}, {301, 13, 70}, {6, 27, 2100}, {130, 141, 270}, {4, 9, 3}, {2, 17, 5}};
     const cgdist_dtype factor_types[] = {CGDIST_F32, CGDIST_F64, CGDIST_I64};
     uint64_t counter = 5;
     for (int trial = 0; trial < 18 * CG_COUNT(shapes); trial++, end_trial()) {

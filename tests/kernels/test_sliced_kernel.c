@@ -1,5 +1,4 @@
-/* The sliced product on one device: its bits against the serial path, and its error against exact sums. */
-#include "base/exact.h"
+/* The sliced product on one device: its bits against the serial path, and its error against far better sums. */
 #include "check/sliced.h"
 #include "ops/matmul/slicer.h"
 #include "tests/kernels/harness.h"
@@ -85,8 +84,8 @@ static void *multiply(problem *p) {
     return result;
 }
 
-/* The error of one element, over k (u sum |a| |b| + the least subnormal). Each product is split without error; the
- * long doubles keep that true below the range of doubles. */
+/* The error of one element, over k (u sum |a| |b| + the least subnormal). The sum is compensated, and long
+ * doubles round each product by only 1/2048 of u, over a wider range. */
 static long double share_of_bound(const problem *p, int64_t i, int64_t j, double actual) {
     long double high = -(long double)actual, low = 0, magnitude = 0;
     for (int64_t l = 0; l < p->k; l++) {

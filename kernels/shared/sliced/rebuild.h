@@ -31,7 +31,8 @@ CG_INLINE cg_u128 cg_from_residues(const cg_rebuild_args *a, const int32_t *sum,
         x += a->rule.weight[p] * (residue[p] ^ 0x80000000U);
         turns += a->rule.share[p] * (residue[p] ^ 0x80000000U);
     }
-    x -= a->rule.range * (cg_u128)llrint(turns);
+    const cg_u128 whole_turns = (cg_u128)llrint(turns);
+    x -= a->rule.range * whole_turns;
     return wide ? x : (uint64_t)x;
 }
 
