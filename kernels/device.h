@@ -30,7 +30,8 @@ enum { CG_EVENT_SYNC, CG_EVENT_FREE, CG_EVENTS = 16 };
 /* The kernels that each back end writes for itself; args/cell_kernels.h and args/item_kernels.h list those that are
  * written once for all. Kernel NAME is run by cg_run_NAME with a cg_NAME_args. Pointers in those are device addresses
  * from the start of an allocation, unless noted, and no kernel of this list is called with nothing to do. */
-#define CG_KERNELS(X) X(copy) X(zero) X(calc) X(compare) X(reduce) X(axis) X(matmul) X(byte_product) X(sweep) X(plain_sum) X(scan)
+#define CG_KERNELS(X) \
+    X(copy) X(zero) X(calc) X(compare) X(reduce) X(axis) X(matmul) X(byte_product) X(sweep) X(plain_sum) X(scan)
 
 typedef struct cg_device cg_device;
 
@@ -62,6 +63,8 @@ typedef struct {
     void (*range)(cg_device *device, const char *name);
     /* Loads the solvers' code now, so that their clock does not run while that is done. May be NULL. */
     void (*load_solvers)(cg_device *device);
+    /* Whether the library that byte_product needs is installed. NULL if it needs none. */
+    bool (*has_byte_product)(void);
     /* Runs a per-cell kernel; `cells` is the first member of its arguments, and is not empty. */
     void (*cells)(cg_device *device, cg_stream stream, cg_cell_kernel kernel, const cg_cells *cells);
     /* The same for a per-item kernel. */

@@ -363,7 +363,8 @@ CGDIST_API cgdist_status cgdist_calc(const char *expression, const cgdist_input 
                                      unsigned flags, const cgdist_options *options, cgdist_array **results,
                                      int result_count);
 
-enum { CGDIST_TRANS_A = 1, CGDIST_TRANS_B = 2, CGDIST_BLAS = 4 };
+/* The kernel is the tiled one, unless CGDIST_BLAS or CGDIST_SLICED is given. */
+enum { CGDIST_TRANS_A = 1, CGDIST_TRANS_B = 2, CGDIST_BLAS = 4, CGDIST_SLICED = 8 };
 CGDIST_API cgdist_status cgdist_matmul(const cgdist_array *a, const cgdist_array *b, unsigned flags,
                                        const cgdist_options *options, cgdist_array **result);
 

@@ -3,8 +3,8 @@
  * A *line* is a row of A or a column of B. Each is rounded to whole multiples of a power of two, its *quantum*, which
  * depends on that line alone. The product of these integers is worked out modulo a few coprime numbers, one *plane* of
  * bytes for each, and rebuilt by the Chinese remainder theorem. It is exact, so it does not matter how many moduli a
- * block takes, or how k is cut. One more plane multiplies rough magnitudes, for a lower bound on sum |a| |b|. An element
- * whose error that cannot vouch for is *chained*: it gets the tiled kernel's value. */
+ * block takes, or how k is cut. One more plane multiplies rough magnitudes, for a lower bound on sum |a| |b|. An
+ * element whose error that cannot vouch for is *chained*: it gets the tiled kernel's value. */
 #ifndef CG_ARGS_SLICED_H
 #define CG_ARGS_SLICED_H
 

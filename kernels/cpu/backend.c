@@ -19,7 +19,7 @@ typedef struct {
 #define ISA(name)                                                                                     \
     {                                                                                                 \
 #name, cg_cpu_calc_##name, cg_cpu_reduce_##name, cg_cpu_plain_sum_##name, cg_cpu_axis_##name, \
-            cg_cpu_matmul_##name, cg_cpu_byte_product_##name, cg_cpu_sweep_##name                                                 \
+            cg_cpu_matmul_##name, cg_cpu_byte_product_##name, cg_cpu_sweep_##name                     \
     }
 
 static const isa isas[] = {

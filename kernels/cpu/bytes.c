@@ -1,5 +1,5 @@
-/* Products of bytes, for the sliced product. A block of each factor is widened to 16 bits, which the compiler multiplies
- * and adds in pairs. */
+/* Products of bytes, for the sliced product. A block of each factor is widened to 16 bits, which the compiler
+ * multiplies and adds in pairs. */
 #include "kernels/cpu/cpu.h"
 
 enum { SIDE = 32, DEPTH = 512, ROWS = 2, COLUMNS = 4 };
@@ -32,8 +32,8 @@ static void multiply_rows(const cg_byte_product_args *p, int64_t plane, int64_t 
         for (int64_t j = 0; j < p->n; j += COLUMNS) {
             widen(b, p->b + (plane * p->n + j) * p->k + l, COLUMNS, depth, p->k);
             for (int64_t y = 0; y < rows; y += ROWS)
-                add_tile((const int16_t *)(a + y), (const int16_t *)b, depth,
-                         p->c + (plane * p->m + i + y) * p->n + j, p->n, p->accumulate || l > 0);
+                add_tile((const int16_t *)(a + y), (const int16_t *)b, depth, p->c + (plane * p->m + i + y) * p->n + j,
+                         p->n, p->accumulate || l > 0);
         }
     }
 }

@@ -21,12 +21,12 @@
 #define CG_VECTOR_BYTES 16
 #endif
 
-#define CG_DECLARE_ISA(isa)                                                                       \
-    void cg_cpu_calc_##isa(cg_device *device, cg_stream stream, const cg_calc_args *a);           \
-    void cg_cpu_reduce_##isa(cg_device *device, cg_stream stream, const cg_reduce_args *a);       \
-    void cg_cpu_plain_sum_##isa(cg_device *device, cg_stream stream, const cg_plain_sum_args *a); \
-    void cg_cpu_axis_##isa(cg_device *device, cg_stream stream, const cg_axis_args *a);           \
-    void cg_cpu_matmul_##isa(cg_device *device, cg_stream stream, const cg_matmul_args *a);       \
+#define CG_DECLARE_ISA(isa)                                                                             \
+    void cg_cpu_calc_##isa(cg_device *device, cg_stream stream, const cg_calc_args *a);                 \
+    void cg_cpu_reduce_##isa(cg_device *device, cg_stream stream, const cg_reduce_args *a);             \
+    void cg_cpu_plain_sum_##isa(cg_device *device, cg_stream stream, const cg_plain_sum_args *a);       \
+    void cg_cpu_axis_##isa(cg_device *device, cg_stream stream, const cg_axis_args *a);                 \
+    void cg_cpu_matmul_##isa(cg_device *device, cg_stream stream, const cg_matmul_args *a);             \
     void cg_cpu_byte_product_##isa(cg_device *device, cg_stream stream, const cg_byte_product_args *a); \
     void cg_cpu_sweep_##isa(cg_device *device, cg_stream stream, const cg_sweep_args *a);
 CG_DECLARE_ISA(base)

@@ -20,21 +20,6 @@ enum {
     BLOCK_BYTES = 16384
 };
 
-/* Rows i.., columns j.. and terms l.. of a product, cut off at its ends. */
-static cg_matmul_args part_of(const cg_matmul_args *p, int64_t i, int64_t rows, int64_t j, int64_t columns, int64_t l,
-                              int64_t depth) {
-    const int64_t size = cg_size_of(p->type);
-    cg_matmul_args part = *p;
-    part.m = cg_min(rows, p->m - i);
-    part.n = cg_min(columns, p->n - j);
-    part.k = cg_min(depth, p->k - l);
-    part.a = (const char *)p->a + (i * p->lda + l) * size;
-    part.b = (const char *)p->b + (l * p->ldb + j) * size;
-    part.c = (char *)p->c + (i * p->ldc + j) * size;
-    part.accumulate |= l > 0;
-    return part;
-}
-
 #define T float
 #define FMA fmaf
 #define INTRINSIC(name) name##_ps
@@ -65,7 +50,7 @@ static void multiply_directly(cg_device *device, const cg_matmul_args *p) {
     for (int64_t i = 0; i < p->m; i += rows)
         for (int64_t j = 0; j < p->n; j += columns)
             for (int64_t l = 0; l < p->k; l += depth) {
-                const cg_matmul_args block = part_of(p, i, rows, j, columns, l, depth);
+                const cg_matmul_args block = cg_matmul_part(p, i, rows, j, columns, l, depth);
                 (p->type == CGDIST_F32 ? direct_block_float : direct_block_double)(&block);
             }
 }

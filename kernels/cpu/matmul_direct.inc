@@ -68,7 +68,7 @@ CG_INLINE void TYPED(direct_rows)(cg_matmul_args p, int rows) {
  * chains. */
 static void TYPED(direct_block)(const cg_matmul_args *block) {
     const int64_t whole = block->m / DIRECT_ROWS * DIRECT_ROWS;
-    const cg_matmul_args rest = part_of(block, whole, block->m, 0, block->n, 0, block->k);
+    const cg_matmul_args rest = cg_matmul_part(block, whole, block->m, 0, block->n, 0, block->k);
     TYPED(direct_rows)(*block, DIRECT_ROWS);
 #pragma GCC unroll 8
     for (int rows = 1; rows < DIRECT_ROWS; rows++)

@@ -190,6 +190,7 @@ cg_backend table() {
     backend.sweep_depth = sweep_depth;
     backend.range = range;
     backend.load_solvers = load_solvers;
+    backend.has_byte_product = has_blas;
     backend.cells = cells;
     backend.items = items;
 #define CG_ENTRY(name) backend.name = name;

@@ -32,10 +32,13 @@ bool check_blas(cg_device *device, cublasStatus_t status, const char *what) {
            cg_fail(device->error, "cuBLAS failed to %s (status %d); use --kernel tiled", what, int(status));
 }
 
-Blas *open_blas(cg_device *device) {
+void *open_library() {
     void *library = dlopen(CG_CUBLAS_PATH, RTLD_NOW);
-    if (!library)
-        library = dlopen("libcublas.so." CG_TEXT(CUBLAS_VER_MAJOR), RTLD_NOW);
+    return library ? library : dlopen("libcublas.so." CG_TEXT(CUBLAS_VER_MAJOR), RTLD_NOW);
+}
+
+Blas *open_blas(cg_device *device) {
+    void *library = open_library();
     auto find = [&](auto &function, const char *name) {
         function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
         return function != nullptr;
@@ -68,10 +71,15 @@ Blas *blas_on(cg_device *device, cg_stream stream) {
     if (!gpu.blas)
         gpu.blas = open_blas(device);
     Blas *blas = static_cast<Blas *>(gpu.blas);
-    return blas && check_blas(device, blas->set_stream(blas->handle, gpu.stream[stream]), "take a stream") ? blas : nullptr;
+    return blas && check_blas(device, blas->set_stream(blas->handle, gpu.stream[stream]), "take a stream") ? blas
+                                                                                                           : nullptr;
 }
 
 } // namespace
+
+bool has_blas() {
+    return open_library() != nullptr;
+}
 
 // With k running along the rows of both factors, cuBLAS uses the tensor cores.
 void byte_product(cg_device *device, cg_stream stream, const cg_byte_product_args *args) {

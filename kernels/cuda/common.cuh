@@ -161,6 +161,7 @@ void items(cg_device *device, cg_stream stream, cg_item_kernel kernel, const cg_
 void load_items(cg_device *device);
 void load_solvers(cg_device *device);
 int sweep_depth(cg_device *device, const cg_sweep_args *args);
+bool has_blas();
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args);
 void blas_close(cg_device *device);
 

@@ -21,12 +21,10 @@ static const trial trials[] = {{CGDIST_F64, TILED, {8192, 8192, 8192}, {2048, 20
                                {CGDIST_I64, SLICED, {4096, 4096, 4096}, {512, 512, 512}}};
 
 /* Each is run in both types. */
-static const trial thin[] = {{.on_gpu = {8192, 8192, 1}, .on_cpu = {4096, 4096, 1}},
-                             {.on_gpu = {1, 8192, 8192}, .on_cpu = {1, 4096, 4096}},
-                             {.on_gpu = {2097152, 16, 16}, .on_cpu = {524288, 16, 16}},
-                             {.on_gpu = {8192, 8, 8192}, .on_cpu = {4096, 8, 4096}},
-                             {.on_gpu = {16, 1048576, 16}, .on_cpu = {16, 524288, 16}},
-                             {.on_gpu = {512, 512, 512}, .on_cpu = {64, 64, 64}}};
+static const trial thin[] = {
+    {.on_gpu = {8192, 8192, 1}, .on_cpu = {4096, 4096, 1}},    {.on_gpu = {1, 8192, 8192}, .on_cpu = {1, 4096, 4096}},
+    {.on_gpu = {2097152, 16, 16}, .on_cpu = {524288, 16, 16}}, {.on_gpu = {8192, 8, 8192}, .on_cpu = {4096, 8, 4096}},
+    {.on_gpu = {16, 1048576, 16}, .on_cpu = {16, 524288, 16}}, {.on_gpu = {512, 512, 512}, .on_cpu = {64, 64, 64}}};
 
 /* Of both signs, so that sums cancel. Skewed ones are spread over some 30 powers of two, most of them near the middle;
  * integers have 16 bits. */
@@ -136,8 +134,9 @@ static void run(cg_bench *b, void *user) {
               cgdist_dtype_name(t->type), notes[t->variant]);
     const char *library = b->context->gpu ? "cuBLAS" : "OpenBLAS";
     const double operations = 2e-9 * (double)(m * n * k);
-    cg_bench_report(b, (cgdist_bench_row){"matmul", work, "GFLOP/s", operations / seconds, args.blas ? library : "tiled",
-                                          .baseline = operations / CG_BENCH_TIME(b, matmul, &args)});
+    cg_bench_report(b,
+                    (cgdist_bench_row){"matmul", work, "GFLOP/s", operations / seconds, args.blas ? library : "tiled",
+                                       .baseline = operations / CG_BENCH_TIME(b, matmul, &args)});
 }
 
 cgdist_status cg_bench_matmul(cg_bench *b) {

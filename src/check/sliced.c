@@ -89,8 +89,10 @@ static void add_terms(const cg_serial_product *p, line *lines, element *elements
         }
 }
 
-/* Replaces the chain's value, where the rule allows it. A line that was left out has only zeros, or is always chained. */
-static void conclude(const cg_serial_product *p, int64_t k, const line *a, const line *b, const element *e, int64_t at) {
+/* Replaces the chain's value, where the rule allows it. A line that was left out has only zeros, or is always chained.
+ */
+static void conclude(const cg_serial_product *p, int64_t k, const line *a, const line *b, const element *e,
+                     int64_t at) {
     const bool single = p->type == CGDIST_F32;
     if (a->scale == 0 || b->scale == 0 || a->size + b->size > (single ? 126 : 1022))
         return;

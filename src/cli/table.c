@@ -112,8 +112,9 @@ const option_entry options[OPT_COUNT] = {
     [OPT_CHECKPOINT] = {"checkpoint", 0, SOLVERS, "FILE",
                         "resume from FILE if it exists; save to it now and then, and on SIGUSR1"},
     [OPT_CHECKPOINT_EVERY] = {"checkpoint-every", 0, SOLVERS, "SECONDS", "the time between checkpoints (default 600)"},
-    [OPT_KERNEL] = {"kernel", 0, ONLY(MATMUL), "tiled|blas",
-                    "our own (default; the same bits everywhere), or cuBLAS or OpenBLAS"},
+    [OPT_KERNEL] =
+        {"kernel", 0, ONLY(MATMUL), "tiled|blas|sliced",
+         "tiled (default) and sliced (faster on a GPU) each give the same bits everywhere; blas is cuBLAS or OpenBLAS"},
     [OPT_TRANS_A] = {"trans-a", 0, ONLY(MATMUL), NULL, "take the transpose of A"},
     [OPT_TRANS_B] = {"trans-b", 0, ONLY(MATMUL), NULL, "take the transpose of B"},
     [OPT_OP] =

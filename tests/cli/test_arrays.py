@@ -159,6 +159,7 @@ def test_nothing_wraps(values, words):
         [],
         ["--trans-a", "--kernel", "blas"],
         ["--trans-b", "--memory", "24K"],
+        ["--trans-b", "--kernel", "sliced", "--memory", "96K"],
         ["--trans-a", "--trans-b", "--compress", "1", "--memory", "64K"],
     ],
 )
@@ -220,6 +221,7 @@ def test_diff():
         "jacobi a.h5 --iters 40 --rhs a.h5",
         "add a.h5 a.h5 --compress 1 --memory 1M",
         "matmul a.h5 a.h5 --trans-b --memory 2M",
+        "matmul a.h5 a.h5 --trans-a --kernel sliced --memory 8M",
     ],
 )
 def test_gpu_files_equal_cpu_files(words, ranks, transport):

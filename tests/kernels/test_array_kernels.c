@@ -69,7 +69,9 @@ TEST(reduce_is_exact_and_adds_to_what_it_had) {
 }
 
 TEST(matmul_is_a_chain_of_fused_operations) {
-    const int64_t shapes[][3] = {{1, 1, 1}, {5, 3, 7}, {1, 67, 35}, {33, 1, 290}, {131, 135, 37}, {17, 261, 519}, {7, 4203, 41}, {301, 13, 70}, {6, 27, 2100}, {130, 141, 270}, {4, 9, 3}, {2, 17, 5}};
+    const int64_t shapes[][3] = {{1, 1, 1},      {5, 3, 7},       {1, 67, 35},   {33, 1, 290},
+                                 {131, 135, 37}, {17, 261, 519},  {7, 4203, 41}, {301, 13, 70},
+                                 {6, 27, 2100},  {130, 141, 270}, {4, 9, 3},     {2, 17, 5}};
     const cgdist_dtype factor_types[] = {CGDIST_F32, CGDIST_F64, CGDIST_I64};
     uint64_t counter = 5;
     for (int trial = 0; trial < 18 * CG_COUNT(shapes); trial++, end_trial()) {

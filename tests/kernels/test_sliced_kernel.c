@@ -123,7 +123,7 @@ static problem try_floats(cgdist_dtype type, kind which, const int64_t *shape, i
 }
 
 TEST(hard_data_keep_the_bound_and_the_serial_bits) {
-    const int64_t shapes[][4] = {{1, 1, 1, 1},       {5, 3, 2, 2},       {9, 17, 7, 4},      {1, 67, 35, 35},
+    const int64_t shapes[][4] = {{1, 1, 1, 1},      {5, 3, 2, 2},       {9, 17, 7, 4},      {1, 67, 35, 35},
                                  {33, 1, 290, 100}, {41, 43, 130, 130}, {11, 9, 2500, 2200}};
     for (int trial = 0; trial < 2 * KINDS * CG_COUNT(shapes); trial++, end_trial())
         try_floats(trial % 2 ? CGDIST_F32 : CGDIST_F64, (kind)(trial / 2 % KINDS), shapes[trial / 2 / KINDS], trial);
@@ -148,7 +148,8 @@ TEST(skewed_lines_get_more_moduli) {
 
 TEST(a_few_elements_are_chained_by_themselves) {
     for (int trial = 0; trial < 2; trial++, end_trial()) {
-        const problem p = try_floats(trial ? CGDIST_F32 : CGDIST_F64, FEW_SPECIAL, (int64_t[]){530, 531, 40, 24}, trial);
+        const problem p =
+            try_floats(trial ? CGDIST_F32 : CGDIST_F64, FEW_SPECIAL, (int64_t[]){530, 531, 40, 24}, trial);
         assert_int_equal(p.seen.chained, 530 + 531 - 1);
     }
 }
@@ -178,7 +179,8 @@ TEST(integers_are_exact_and_overflow_as_in_the_tiled_kernel) {
         p.b = integers(&counter, p.k * p.n, bits[trial / 2][1]);
         const void *actual = multiply(&p);
         void *expected = on_host(p.m * p.n * 8);
-        const bool fits = cg_serial_multiply(&(cg_serial_product){p.type, p.m, p.n, p.k, p.a, p.b, .c = expected}, true);
+        const bool fits =
+            cg_serial_multiply(&(cg_serial_product){p.type, p.m, p.n, p.k, p.a, p.b, .c = expected}, true);
         assert_int_equal(p.overflow, !fits);
         if (fits)
             assert_same_values(actual, expected, p.type, p.m * p.n, trial);

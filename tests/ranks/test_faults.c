@@ -11,6 +11,7 @@ static const test_case cases[] = {
     {ARITHMETIC, CGDIST_ADD, CGDIST_F64, {30, 70}, 0, 0},
     {CALC, 2, CGDIST_F32, {30, 70}, 0, 0},
     {MATMUL, 0, CGDIST_F32, {12, 300, 9}, 0, 0},
+    {MATMUL, CGDIST_SLICED, CGDIST_F32, {4, 40, 3}, 0, 0},
     {REDUCE, 31, CGDIST_F64, {30, 170}, 0, 0},
     {DIFF, 0, CGDIST_I32, {30, 7}, 0, 0},
     {AXIS, CGDIST_SUM, CGDIST_F64, {40, 17}, 0, 0},

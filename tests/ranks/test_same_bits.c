@@ -73,6 +73,21 @@ TEST(products) {
     compare((test_case){MATMUL, 0, F32, {70001, 3, 2}, 0, 0});
 }
 
+TEST(sliced_products) {
+    for (int type = F32; type <= CGDIST_I64; type++) {
+        for (int flags = 0; flags < 4; flags++)
+            compare((test_case){MATMUL,
+                                CGDIST_SLICED | flags,
+                                (cgdist_dtype)type,
+                                {17, 53, 11},
+                                flags % 2 && type <= F64 ? WIDE : 0,
+                                0});
+        compare((test_case){MATMUL, CGDIST_SLICED, (cgdist_dtype)type, {1, 40, 9}, 0, 0});
+        compare((test_case){MATMUL, CGDIST_SLICED, (cgdist_dtype)type, {131, 301, 139}, 0, 0});
+    }
+    compare((test_case){MATMUL, CGDIST_SLICED | CGDIST_TRANS_A, F64, {3, 70001, 3}, 0, 0});
+}
+
 TEST(reductions) {
     for (int type = F32; type <= CGDIST_I64; type++)
         for (unsigned traits = 0; traits <= WIDE; traits++) {
@@ -246,6 +261,7 @@ TEST(heat) {
 static const struct CMUnitTest operations[] = {cmocka_unit_test(arithmetic),
                                                cmocka_unit_test(expressions),
                                                cmocka_unit_test(products),
+                                               cmocka_unit_test(sliced_products),
                                                cmocka_unit_test(reductions),
                                                cmocka_unit_test(reductions_along_an_axis),
                                                cmocka_unit_test(reductions_with_weights_groups_and_quantiles),

@@ -17,7 +17,7 @@
 #endif
 
 /* Calls a function with the type as a constant, so that its loops do not ask for it. */
-#define CG_FOR_PRODUCT_TYPE(type, function, ...)               \
+#define CG_FOR_PRODUCT_TYPE(type, function, ...)                \
     ((type) == CGDIST_F32   ? function(CGDIST_F32, __VA_ARGS__) \
      : (type) == CGDIST_F64 ? function(CGDIST_F64, __VA_ARGS__) \
                             : function(CGDIST_I64, __VA_ARGS__))
@@ -133,8 +133,13 @@ CG_INLINE void cg_scale_lines_item(const cg_scale_lines_args *a, int64_t i) {
     const double sum = (double)survey->sum * cg_two_to(unit - quantum), slip = quantum > lowest ? 0.5 : 0;
     /* The mean magnitude is 4 to 8 steps. */
     const int step = cg_exponent_above(cg_magnitude_bits(sum / (double)a->k)) - 3;
-    const cg_line_scale scale = {cg_two_to(quantum),        cg_two_to(-quantum), cg_two_to(step), cg_two_to(-step),
-                                 sum + slip * (double)a->k, (float)slip,         size};
+    const cg_line_scale scale = {cg_two_to(quantum),
+                                 cg_two_to(-quantum),
+                                 cg_two_to(step),
+                                 cg_two_to(-step),
+                                 sum + slip * (double)a->k,
+                                 (float)slip,
+                                 size};
     a->scales[i] = scale;
     cg_atomic_raise_wide(&a->summary->bits[i >= a->rows], (uint64_t)(size - quantum));
     cg_atomic_raise_wide(&a->summary->inexact, quantum > lowest);

@@ -1,7 +1,8 @@
 #include "cli/session.h"
 
 void run_matmul(session *s) {
-    const unsigned flags = (choice_of(&s->args, OPT_KERNEL, 0) ? CGDIST_BLAS : 0U) |
+    static const unsigned kernels[] = {0, CGDIST_BLAS, CGDIST_SLICED};
+    const unsigned flags = kernels[choice_of(&s->args, OPT_KERNEL, 0)] |
                            (s->args.value[OPT_TRANS_A] ? CGDIST_TRANS_A : 0U) |
                            (s->args.value[OPT_TRANS_B] ? CGDIST_TRANS_B : 0U);
     const char *const *names = s->args.operands;
