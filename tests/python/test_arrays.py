@@ -171,6 +171,14 @@ def test_products_in_place_have_the_bits_of_those_from_files(dtype, shape):
         same(product, expected)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_sliced_products_in_place_have_the_bits_of_those_from_files(dtype):
+    x, y = random((9, 300), dtype), random((300, 31), dtype, 1)
+    expected = np.asarray(cgdist.matmul(save("x.h5", x), save("y.h5", y), kernel="sliced", output="z.h5"))
+    same(cgdist.matmul(resident(x), resident(y.T).T, kernel="sliced"), expected)
+    assert np.array_equal(expected, cgdist.matmul(x, y)) == (dtype == "i4")
+
+
 def test_device_memory_is_borrowed_without_a_copy(context):
     a = resident(np.arange(24.0).reshape(4, 6))
     again = cgdist.asarray(a.slab)

@@ -7,7 +7,7 @@ enum { FAIR_SIDE = 128 }; /* in smaller blocks, slicing costs more than multiply
 
 /* More would gain little, for the slices or for the factors that are kept. */
 static int64_t most_for_slices(const cg_product *p) {
-    return p->job->context->gpu ? 10 * CG_GIB : 512 * CG_MIB;
+    return p->job->context->gpu ? 32 * CG_GIB : 512 * CG_MIB;
 }
 
 static cg_slicer_shape panel_slicing(const cg_product *p) {
