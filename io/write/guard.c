@@ -114,13 +114,13 @@ static bool holds_nothing_else(const cg_target *target, cg_error *error) {
 }
 
 bool cg_may_write(const cg_target *target, const char *input, cg_error *error) {
-    const char *path = target->path;
+    const char *path = target->path, *option = target->option ? target->option : "-o";
     char folder[PATH_MAX];
     struct stat status;
     cg_folder_of(path, folder);
     bool exists = lstat(path, &status) == 0;
     if ((!exists && errno != ENOENT) || access(folder, W_OK | X_OK) != 0)
-        return cg_fail(error, "cannot write %s: %s; choose another place with -o", path, strerror(errno));
+        return cg_fail(error, "cannot write %s: %s; choose another place with %s", path, strerror(errno), option);
     if (!exists)
         return true;
     bool dangling = stat(path, &status) != 0;
@@ -131,6 +131,6 @@ bool cg_may_write(const cg_target *target, const char *input, cg_error *error) {
         return cg_fail(error, "%s is %s; the output must be a file", path,
                        S_ISDIR(status.st_mode) ? "a folder" : "a device or a pipe");
     if (!target->overwrite)
-        return cg_fail(error, "%s exists; give -O (--overwrite) to replace it, or another name with -o", path);
+        return cg_fail(error, "%s exists; give -O (--overwrite) to replace it, or another name with %s", path, option);
     return dangling || holds_nothing_else(target, error);
 }

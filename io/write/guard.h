@@ -10,6 +10,7 @@ typedef struct {
     const char *const *datasets; /* none for a file that is not HDF5 */
     int dataset_count;
     bool overwrite;
+    const char *option; /* that names the path, if not -o */
 } cg_target;
 
 /* Whether the target may be written, by what stands there now. `input` names an input that depends on that file, or

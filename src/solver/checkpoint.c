@@ -306,7 +306,8 @@ bool cg_checkpoint_allowed(const cg_description *d, const char *output) {
             cg_fail(job->error, "--checkpoint needs the name of a file");
         else if (output && cg_same_place(path, output))
             cg_fail(job->error, "the checkpoint and the output are the same file, %s", path);
-        else if (!cg_job_may_write(job, &(cg_target){path, &(const char *){dataset_name}, 1, true}, &obstacle))
+        else if (!cg_job_may_write(job, &(cg_target){path, &(const char *){dataset_name}, 1, true, "--checkpoint"},
+                                   &obstacle))
             cg_fail(job->error, "%s cannot be the checkpoint: %s", path, obstacle.text);
     }
     job->can_checkpoint = path != NULL;

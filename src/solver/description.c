@@ -105,7 +105,7 @@ static bool describe_grid(cg_description *d) {
     if (dims != 2 && dims != 3)
         return cg_fail(d->job->error,
                        "%s needs a 2D or 3D grid (axes of length 1 do not count), but %s has the shape %s",
-                       d->job->what, d->first_guess->name, cg_shape_of(d->first_guess).text);
+                       d->job->what, d->frame->name, cg_shape_of(d->frame).text);
     if (o->spacings != 1 && o->spacings != dims)
         return cg_fail(d->job->error, "--spacing has %d values; give one, or one for each of the %d axes longer than 1",
                        o->spacings, dims);

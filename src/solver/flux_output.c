@@ -30,6 +30,7 @@ bool cg_flux_output_begin(cg_flux_output *flux, const cg_description *d, const c
     job->options.output = d->options.flux_out;
     job->options.attribute_count = 0;
     flux->result = cg_result_of(job, NULL);
+    flux->result.option = "--flux-out";
     for (int a = 0; a < 3; a++) {
         cg_format(flux->names[a], sizeof flux->names[a], "flux%d", d->axis[a]);
         flux->component[a] = d->axis[a] < 0 ? NULL : cg_result_dataset(&flux->result, flux->names[a], NULL);

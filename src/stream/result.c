@@ -92,7 +92,8 @@ bool cg_result_allowed(cg_result *r) {
     }
     check_attributes(job);
     if (cg_agree(job->team) && job->options.output && job->team->rank == 0)
-        cg_job_may_write(job, &(cg_target){r->name.path, names, count_of(r), job->options.overwrite}, job->error);
+        cg_job_may_write(job, &(cg_target){r->name.path, names, count_of(r), job->options.overwrite, r->option},
+                         job->error);
     free((void *)names);
     return cg_agree_with_root(job->team);
 }

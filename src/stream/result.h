@@ -24,6 +24,7 @@ typedef struct cg_result {
     struct cg_result *first, *next; /* of those that share an output; `first` is NULL in the first */
     int index;
     /* Only in the first. */
+    const char *option; /* that names the output, if not -o */
     cg_output_dataset *datasets;
     bool finished;
     cg_temporary reservation;

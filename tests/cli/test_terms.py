@@ -76,7 +76,7 @@ def test_the_flux_file_is_guarded_as_any_output():
     refused(*words, "u.h5", "-O", says="input")
     refused(*words, "./v.h5", says="same file")
     refused(*words, "c.h5", "--checkpoint", "c.h5", says="same file")
-    refused(*words, save("old.h5", [1]), says="old.h5")
+    refused(*words, save("old.h5", [1]), says=["old.h5", "another name with --flux-out"])
     refused(*words, "q.h5", "--rhs", save("nan.h5", np.full((5, 6), np.nan)), says="NaN")
     call(*words, "q.h5", "--dry-run")
     assert not Path("q.h5").exists()
@@ -120,6 +120,7 @@ def test_coordinates_that_do_not_set_the_spacing_get_one_note(words):
 def test_bad_terms_are_refused():
     save("u.h5", np.ones((5, 1, 6)))
     save("gaps.h5", np.full((5, 1, 6), np.nan))
+    save("series.h5", np.ones((3, 5, 2, 6)))
     save("minus.h5", -np.eye(5, 6)[:, None])
     for words, says in {
         "--absorb -1": "not negative",
@@ -129,6 +130,7 @@ def test_bad_terms_are_refused():
         "--coef gaps.h5": "where(isnan(k), 0, k)",
         "--coef-along 0=-2": "must be 0, or positive",
         "--coef-along 1=2": "length 1",
+        "--rhs series.h5": "series.h5:/a has the shape 3x5x2x6",
         "--coef-along 2": "AXIS=",
         "--coef-along 0=0 --coef-along=-1=0": "every axis",
         "--absorb u.h5 --method transform": "--absorb is an array",
