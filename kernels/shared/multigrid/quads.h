@@ -20,7 +20,8 @@ typedef struct {
 CG_INLINE cg_quad_place cg_place_quad(const cg_stencil *s, int64_t at) {
     const cg_grid *grid = &s->grid;
     cg_quad_place p = {at, {-grid->plane, grid->plane, -grid->pitch, grid->pitch, -1}, -1};
-    if (s->wraps[0] || s->wraps[1] || s->wraps[2]) {
+    /* With ||, GCC stores the three apart and loads them as one word, which stalls a CPU at every quad. */
+    if (s->wraps[0] + s->wraps[1] + s->wraps[2] > 0) {
         const int64_t row = at / grid->plane, rest = at - row * grid->plane, line = rest / grid->pitch;
         const int64_t index[3] = {row, line, rest - line * grid->pitch};
         CG_UNROLL
