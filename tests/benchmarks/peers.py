@@ -6,7 +6,7 @@
 gpu     whole commands on 16384 x 16384 f64 files, beside an h5py + CuPy script that also syncs its output
 solvers the compute time that ordinary solver commands report on a GPU, each in a new process
 rocks   conductivity of 512^3 pores on a GPU, beside TauFactor's loop at its default tolerance
-media   CPU time of the whole solve command on hard media of 96^3, beside PyAMG's Ruge-Stuben with CG, on one core
+media   solve on hard media of 96^3 on the CPU, beside PyAMG's Ruge-Stuben with CG, set-up included on both sides
 cycles  the iterations that solve takes on those media as they grow, which are the same on any device
 shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
@@ -138,8 +138,9 @@ def media():
         theirs = timed(
             lambda m=matrix, b=inlet: pyamg.ruge_stuben_solver(m).solve(b, tol=1e-8, accel="cg"), time.thread_time
         )
-        words = [PROGRAM, "solve", "0", "--coef", "k.npy", *module.THROUGH, "-o", "out.h5", "--device", "cpu", "-q"]
-        show(name, cost(words, 1)[0], "PyAMG", theirs)
+        words = ["solve", "0", "--coef", "k.npy", *module.THROUGH, "-O", "--device", "cpu", "--check", "off"]
+        show(f"{name}, compute", compute(*words), "PyAMG", theirs)
+        show("  whole command, one core", cost([PROGRAM, *words, "-q"], 3)[0], "PyAMG", theirs)
 
 
 def cycles():
