@@ -485,6 +485,9 @@ typedef struct {
     const cgdist_axis_coef *coef_along; /* axes that have their own k in place of `coef`; later entries win */
     int coef_along_count;
     const char *flux_out; /* a file for -k grad u at the cells, as /flux0, /flux1... by stored axis; or NULL */
+    /* NULL, or three places. They get the same as arrays, one for each axis longer than 1 and then NULL, if the call
+     * succeeds or does not converge. Without `flux_out` those lie in memory, as a result does. */
+    cgdist_array **fluxes;
 } cgdist_solver_options;
 CGDIST_API void cgdist_solver_options_init(cgdist_solver_options *solver, size_t size);
 

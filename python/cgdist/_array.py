@@ -75,6 +75,7 @@ class Array:
     context: Context
     shape: tuple[int, ...]
     name: str | None = None  # for xarray
+    fluxes: dict[int, Array] | None = None  # -k grad u by axis, of a solver that was given flux_out=True
 
     _handle: object = None  # the library's array, or None until an expression is worked out
     _form = ""
@@ -164,6 +165,11 @@ class Array:
     def attrs(self) -> dict[str, Any]:
         """A copy of the descriptive attributes, such as `units`."""
         return _labels.unpack_attributes(_core.labels(self._computed()._handle)[1])
+
+    @property
+    def coords(self) -> Any:
+        """The coordinates, as xarray's. Of an array in files, no values are read."""
+        return _labels.to_xarray(self._computed()._handle, np.broadcast_to(0, self.shape), self.dims, None).coords
 
     @property
     def report(self) -> dict[str, Any]:
@@ -331,6 +337,9 @@ class Array:
     def __int__(self) -> int:
         return int(self.item())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
     def _exported(self, *, slab: bool) -> Slab | None:
         found = _core.export(self._handle, slab)
         return None if found is None else Slab(Memory(*found[0]), self.context, self._read_only, found[1])
@@ -342,7 +351,9 @@ class Array:
 
     def _own_rows(self) -> Slab:
         if not self._has_rows:
+            report, fluxes = self._report, self.fluxes
             self._become(self._copy({}))
+            self._report, self.fluxes = report, fluxes
         wait_for_producers([self])
         part = self._exported(slab=True)
         assert part is not None

@@ -23,6 +23,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "i64": np.dtype("i8"),
 }
 OF_CONTEXTS = ("device", "transport", "memory", "verbose")
+_OWN_HELP = {
+    "output": "a file for the result, as FILE or FILE:/DATASET",
+    "flux_out": "a file for -k grad u at the cells, as /flux0, /flux1...; or True, for arrays in the result's `fluxes`",
+    "checkpoint": "resume from FILE if it exists, and save to it now and then",
+}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,7 +57,7 @@ def documented(command: str) -> Callable[[Function], Function]:
         first, _, rest = (function.__doc__ or "").partition("\n")
         lines = [first, *textwrap.dedent(rest).rstrip().splitlines(), "", "Keywords", "--------"]
         for name, option in options_of(command).items():
-            text = "a file for the result, as FILE or FILE:/DATASET" if name == "output" else option.help
+            text = _OWN_HELP.get(name, option.help)
             if name not in OF_CONTEXTS:
                 lines += [f"{name} : {option.value or 'bool'}", textwrap.indent(textwrap.fill(text, 96), "    ")]
         function.__doc__ = "\n".join(lines)
@@ -85,14 +90,14 @@ def plain_text(value: Any) -> str | None:
 def _items(name: str, option: Option, value: Any, lend: Callable[[Any], str]) -> list[str]:
     def text(item: Any) -> str:
         word = plain_text(item)
-        if word is None and not option.takes_array:
+        if isinstance(item, (bool, np.bool_)) or (word is None and not option.takes_array):
             raise ArgumentError(f"{name} takes {option.value}, not {item!r}")
         return lend(item) if word is None else word
 
     if isinstance(value, (str, int, float)):
         return [text(value)]
     if isinstance(value, Mapping):
-        return [f"{key}={text(item)}" for key, item in value.items()]
+        return [f"{plain_text(key) or key}={text(item)}" for key, item in value.items()]
     if option.takes_array or not isinstance(value, Iterable):
         return [text(value)]
     return [text(item) for item in value]
@@ -107,7 +112,8 @@ def flag_words(command: str, keywords: Mapping[str, Any], lend: Callable[[Any], 
             continue
         if option is None:
             near = difflib.get_close_matches(name, known, 1)
-            raise ArgumentError(f"{what} has no keyword {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+            hint = f"did you mean {near[0]!r}?" if near else "it has " + ", ".join(known)
+            raise ArgumentError(f"{what} has no keyword {name!r}; {hint}")
         if option.value is None:
             if not isinstance(value, int | np.bool_):
                 raise ArgumentError(f"{name} is True or False, not {value!r}")

@@ -41,7 +41,9 @@ def open(
     (2, 6)
     """
     if not isinstance(name, str | os.PathLike):
-        raise ArgumentError(f"open takes a name, not {name!r}; asarray takes arrays")
+        raise ArgumentError(
+            f"open takes one name, not a {type(name).__name__}; concat joins several, and asarray takes arrays"
+        )
     array = call("open", [name], {"raw": raw, "fill_value": fill_value, "align": align, "context": context}).arrays[0]
     if named := re.search(r":(?:[^:]*/)?([^:/]+)$", os.fspath(name).partition("[")[0]):
         array.name = named[1]
@@ -82,7 +84,7 @@ def _joined(arrays: Iterable[Any], axis: int | str | None, align: str, stacks: b
     if not given or align not in ("auto", "position"):
         raise ArgumentError("this takes one or more arrays, and an align of 'auto' or 'position'")
     context = context_for(given, {})
-    members = [asarray(x, context=context)._computed() for x in given]
+    members = [(open if isinstance(x, str | os.PathLike) else asarray)(x, context=context)._computed() for x in given]
     text = None if axis is None else str(axis)
     handle = _core.join(context._handle, tuple(x._handle for x in members), text, stacks, align == "position")
     joined = Array._of(context, handle)
@@ -92,7 +94,7 @@ def _joined(arrays: Iterable[Any], axis: int | str | None, align: str, stacks: b
 
 
 def concat(arrays: Iterable[Any], axis: int | str | None = None, *, align: str = "auto") -> Array:
-    """A view of arrays end to end, by the rules for several files: along the time axis or else the first by default.
+    """A view of arrays or files end to end, by the rules for a pattern: by default along time, or else axis 0.
 
     >>> cgdist.concat([numpy.zeros((2, 3)), numpy.ones((1, 3))]).shape
     (3, 3)
@@ -200,6 +202,15 @@ def plot(a: Any, output: Name, **keywords: Any) -> Report:
     return call("plot", [a], {"output": os.fspath(output), **keywords}, results=0).report
 
 
+def _solved(command: str, u: Any, keywords: dict[str, Any]) -> Any:
+    flux_out = keywords.get("flux_out")
+    in_memory = isinstance(flux_out, bool) and keywords.pop("flux_out")
+    outcome = call(command, [u], keywords, results=4 if in_memory else 1)
+    if fluxes := outcome.arrays[1:]:
+        outcome.arrays[0].fluxes = dict(zip((axis for axis, n in enumerate(fluxes[0].shape) if n > 1), fluxes))
+    return outcome.array()
+
+
 @documented("jacobi")
 def jacobi(u: Any, /, **keywords: Any) -> Any:
     """Jacobi sweeps for -div(k grad u) = f. `u` holds the boundary values and the first guess.
@@ -207,7 +218,7 @@ def jacobi(u: Any, /, **keywords: Any) -> Any:
     >>> cgdist.jacobi(cgdist.gen("plate", (9, 9)), iters=100).report["iterations"]
     100
     """
-    return call("jacobi", [u], keywords).array()
+    return _solved("jacobi", u, keywords)
 
 
 @documented("gauss-seidel")
@@ -217,7 +228,7 @@ def gauss_seidel(u: Any, /, **keywords: Any) -> Any:
     >>> cgdist.gauss_seidel(cgdist.gen("plate", (9, 9)), omega="auto").report["converged"]
     True
     """
-    return call("gauss-seidel", [u], keywords).array()
+    return _solved("gauss-seidel", u, keywords)
 
 
 @documented("solve")
@@ -227,11 +238,11 @@ def solve(u: Any, /, **keywords: Any) -> Any:
     `u` may be a number if another input is an array. Raises `NotConverged` if the tolerance is not met.
 
     >>> faces = {"all": "neumann:0", "0lo": "dirichlet:1", "0hi": "dirichlet:0"}
-    >>> u = cgdist.solve(0, coef=numpy.full((8, 4), 3.0), grid="cell", bc=faces)
-    >>> round(u.report["flux"]["0hi"], 6)
-    1.5
+    >>> u = cgdist.solve(0, coef=numpy.full((8, 4), 3.0), grid="cell", bc=faces, flux_out=True)
+    >>> round(u.report["flux"]["0hi"], 6), round(u.fluxes[0].mean(), 6)
+    (1.5, 0.375)
     """
-    return call("solve", [u], keywords).array()
+    return _solved("solve", u, keywords)
 
 
 @documented("heat")
@@ -241,7 +252,7 @@ def heat(u: Any, /, **keywords: Any) -> Any:
     >>> cgdist.heat(cgdist.gen("plate", (9, 9)), dt=0.5, steps=4, every=2).shape
     (3, 9, 9)
     """
-    return call("heat", [u], keywords).array()
+    return _solved("heat", u, keywords)
 
 
 @documented("conductivity")

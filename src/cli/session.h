@@ -12,7 +12,7 @@ typedef struct {
     const cgdist_input *arrays; /* a word that is one's name stands for it */
     int array_count;
     cgdist_array **results; /* NULL, or room for all that a command can make */
-    int result_count;       /* how many an expression is to give */
+    int result_count;       /* how many an expression is to give; above 1, a solver adds its fluxes */
     unsigned calc_flags;
 } lending;
 

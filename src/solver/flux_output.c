@@ -3,12 +3,12 @@
 #include "solver/writer.h"
 
 static void refuse_same_file(const cg_job *job, const char *path, const char *other, const char *what) {
-    if (other && job->team->rank == 0 && cg_same_place(path, other))
+    if (other && job->options.output && job->team->rank == 0 && cg_same_place(path, other))
         cg_fail(job->error, "--flux-out and %s are the same file, %s", what, path);
 }
 
 bool cg_flux_output_begin(cg_flux_output *flux, const cg_description *d, const char *output) {
-    if (!d->options.flux_out)
+    if (!d->options.flux_out && !d->options.fluxes)
         return true;
     const cg_job *solver = d->job;
     cg_job *job = &flux->job;
@@ -29,11 +29,15 @@ bool cg_flux_output_begin(cg_flux_output *flux, const cg_description *d, const c
     memcpy((void *)job->inputs, (const void *)solver->inputs, sizeof job->inputs);
     job->options.output = d->options.flux_out;
     job->options.attribute_count = 0;
-    flux->result = cg_result_of(job, NULL);
+    flux->caller = d->options.fluxes;
+    flux->result = cg_result_of(job, flux->caller ? flux->arrays : NULL);
     flux->result.option = "--flux-out";
-    for (int a = 0; a < 3; a++) {
+    for (int a = 0, count = 0; a < 3; a++) {
+        if (d->axis[a] < 0)
+            continue;
         cg_format(flux->names[a], sizeof flux->names[a], "flux%d", d->axis[a]);
-        flux->component[a] = d->axis[a] < 0 ? NULL : cg_result_dataset(&flux->result, flux->names[a], NULL);
+        flux->component[a] =
+            cg_result_dataset(&flux->result, flux->names[a], flux->caller ? &flux->arrays[count++] : NULL);
         if (flux->component[a])
             cg_result_describe(flux->component[a], &d->first_guess->whole, false, d->result_type);
     }
@@ -76,4 +80,12 @@ void cg_flux_output_write(cg_flux_output *flux, const cg_system *sys) {
 void cg_flux_output_end(cg_flux_output *flux) {
     if (flux->result.job)
         cg_result_end(&flux->result);
+}
+
+void cg_flux_output_deliver(cg_flux_output *flux, cgdist_status status) {
+    for (int i = 0; flux->caller && i < 3; i++)
+        if (status == CGDIST_OK || status == CGDIST_NOT_CONVERGED)
+            flux->caller[i] = flux->arrays[i];
+        else
+            cgdist_free(flux->arrays[i]);
 }

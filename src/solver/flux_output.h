@@ -12,6 +12,7 @@ typedef struct {
     cg_result result;
     cg_result *component[3]; /* by the grid's axes */
     char names[3][16];
+    cgdist_array *arrays[3], **caller; /* which gets them once the solver's own result is in place too */
 } cg_flux_output;
 
 /* Before any work: refuses a file that may not be written. `output` is the path of the solver's own result, or NULL. */
@@ -22,5 +23,8 @@ void cg_flux_output_write(cg_flux_output *flux, const cg_system *sys);
 
 /* Puts what was written in place, unless there has been a failure. It is due in any case. */
 void cg_flux_output_end(cg_flux_output *flux);
+
+/* The last call, with the status of the whole operation. */
+void cg_flux_output_deliver(cg_flux_output *flux, cgdist_status status);
 
 #endif

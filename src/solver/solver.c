@@ -150,6 +150,7 @@ cgdist_status cg_solver_end(const cg_description *d, cg_result *result, cg_flux_
     const cg_job *job = result->job;
     cg_flux_output_end(flux);
     const cgdist_status status = cg_result_end(result);
+    cg_flux_output_deliver(flux, status);
     if (d && status == CGDIST_OK && !job->options.dry_run)
         cg_checkpoint_remove(d, fingerprint);
     return status;

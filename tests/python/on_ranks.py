@@ -36,6 +36,10 @@ x = inputs()["u"]
 for a in uneven(x), resident(x):
     assert_same(np.asarray(a[::-1, 2].T + 1), x[::-1, 2].T + 1)
     assert a[7:].max() == x[7:].max()
+fluxes = cgdist.jacobi(uneven(x), iters=2, flux_out=True).fluxes
+cgdist.jacobi(x, iters=2, flux_out="q.h5")
+for axis in range(3):
+    assert_same(np.asarray(fluxes[axis]), np.asarray(cgdist.open(f"q.h5:flux{axis}")))
 lone = cgdist.from_slab(x[: int(rank == ranks - 1)])
 assert_same(np.asarray(lone * 2), x[:1] * 2)
 lazy = uneven(x) + 1

@@ -209,5 +209,6 @@ def test_xarray_goes_in_and_out_with_its_coordinates():
     xr.testing.assert_equal(t.sel(lat=40).isel(time=-1).to_xarray(), source.sel(lat=40).isel(time=-1))
     xr.testing.assert_allclose(t.mean(axis="time", by="time.month").to_xarray(), source.groupby("time.month").mean())
     assert (t - source.T.isel(lat=slice(None, None, -1))).max() == 0
+    xr.testing.assert_identical(t[1:].coords.to_dataset(), source[1:].coords.to_dataset())
     xr.testing.assert_equal(t.save("t.h5").to_xarray(), source)
     assert repr(t).startswith("<cgdist.Array (time: 24, lat: 5, station: 2) float64 on the host>")

@@ -78,6 +78,22 @@ def test_results_and_reports_are_the_programs(call, words):
     assert {path.name for path in Path().iterdir()} == {"out.h5", *(f"{name}.h5" for name in arrays)}
 
 
+@pytest.mark.parametrize(
+    ("solver", "keywords"), [(cgdist.solve, {}), (cgdist.jacobi, {"iters": 9}), (cgdist.heat, {"dt": 1, "steps": 2})]
+)
+def test_fluxes_in_memory_are_those_of_the_file(solver, keywords):
+    k = resident(inputs()["k"][:, 1:2])
+    u = solver(0, coef=k, grid="cell", bc=FACES, flux_out=True, **keywords)
+    assert not list(Path().iterdir())
+    stored = solver(0, coef=k, grid="cell", bc=FACES, flux_out="q.h5", output="u.h5", **keywords)
+    assert list(u.fluxes) == [0, 2] and stored.fluxes is None
+    for axis, flux in u.fluxes.items():
+        assert flux.__dlpack_device__() == u.__dlpack_device__()
+        assert_same(np.asarray(flux), load("q.h5", f"flux{axis}"))
+    assert_same(np.asarray(stored.slab), np.asarray(u))
+    assert stored.report["flux"] == u.report["flux"]
+
+
 @pytest.mark.parametrize("check", ["off", "sample", "full"])
 def test_whole_array_reductions_are_exact_python_numbers(check):
     x = random(100_003) * 10.0 ** random(100_003, "i4").clip(-30, 30)
@@ -115,10 +131,11 @@ def test_not_converging_raises_with_the_result():
         pytest.raises(cgdist.NotConverged, match="`max_iter`") as caught,
         pytest.warns(cgdist.Warning, match="`max_iter`"),
     ):
-        cgdist.jacobi(random((40, 40)), max_iter=3)
+        cgdist.jacobi(random((40, 40)), max_iter=3, flux_out=True)
+    assert list(caught.value.result.fluxes) == [0, 1]
     assert caught.value.result.report["iterations"] == 3
     assert_same(np.asarray(caught.value.result), np.asarray(cgdist.jacobi(random((40, 40)), iters=3)))
-    assert cgdist.conductivity(np.eye(4), axis=0)["axes"][0]["tortuosity"] == math.inf
+    assert cgdist.conductivity(np.eye(4) > 0, phase={True: 1}, axis=0)["axes"][0]["tortuosity"] == math.inf
 
 
 @pytest.mark.parametrize(
@@ -127,6 +144,8 @@ def test_not_converging_raises_with_the_result():
         (lambda a: cgdist.jacobi(a, itres=3), "did you mean 'iters'"),
         (lambda a: cgdist.jacobi(a, iters=-1), "`iters` needs a whole number"),
         (lambda a: cgdist.jacobi(a, iters=object()), "iters takes N"),
+        (lambda a: cgdist.jacobi(a, checkpoint=True), "checkpoint takes FILE, not True"),
+        (lambda a: a.sum(dim=0), "no keyword 'dim'; it has .*axis"),
         (lambda a: cgdist.jacobi(a, rhs=np.ones(5)), "5"),
         (lambda a: cgdist.jacobi(a / 0 * 0), r"NaN .* at \[0, 0\]"),
         (lambda a: cgdist.solve(0, coef=a - 2), r"-1 at \[0, 0\]"),
@@ -159,6 +178,7 @@ def test_keywords_reach_files_and_contexts():
     assert cgdist.open("a.h5", fill_value=-9).mean() == cgdist.reduce(Path("a.h5"), "mean", fill_value=-9)["mean"] == 3
     assert cgdist.add("a.h5", 1, output="b.h5", dry_run=True)["dry_run"] and not Path("b.h5").exists()
     assert cgdist.open("a.h5").save("b.h5", attr={"units": "a, b=c"}, compress=1).attrs["units"] == "a, b=c"
+    assert f"{cgdist.concat(['a.h5', Path('a.h5'), [2.0]])[-2]:.1f}" == "5.0"
     assert cgdist.add([1.0], 1, device="cpu", memory="1M").report["plan"]["limit"] == 2**20
     with cgdist.Context(device="cpu", check="off"):
         assert (cgdist.ones(3) + 1).compute().report["check"]["mode"] == "off"

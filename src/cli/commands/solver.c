@@ -139,6 +139,7 @@ void run_solver(session *s) {
     cg_text coef_axes[MOST_USES];
     CGDIST_INIT(cgdist_solver_options, &solver);
     read_options(&s->args, &solver, bcs);
+    solver.fluxes = s->lent.result_count > 1 ? s->lent.results + 1 : NULL;
     const bool stepping = s->args.command == CMD_HEAT;
     cgdist_heat_options heat;
     read_steps(&s->args, &heat);
