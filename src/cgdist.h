@@ -355,7 +355,11 @@ typedef struct {
     const cgdist_array *array; /* or a number, but at least one input is not */
 } cgdist_input;
 
-enum { CGDIST_LAST_ONLY = 1 }; /* a flag of cgdist_calc: assignments before the last are only steps towards it */
+/* Flags of cgdist_calc. */
+enum {
+    CGDIST_LAST_ONLY = 1, /* assignments before the last are only steps towards it */
+    CGDIST_LAZY = 2       /* the one result is a view of the inputs, which is worked out on the host as it is read */
+};
 
 /* Works out an expression such as "ws = hypot(u, v); calm = ws < 0.5" in one pass. `results` has `result_count` places,
  * one for each result in order, or is NULL. A dry run reports the first result's shape and type. */

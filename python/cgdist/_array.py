@@ -16,30 +16,12 @@ from ._context import Context, get_context
 from ._errors import ArgumentError
 from ._keywords import DTYPES
 from ._memory import HOST, Memory, Slab, Values
+from ._operators import is_array, logical, operator
 
 Axis = int | str | Iterable[int | str] | None
 
 _SHOWN = 1000  # a repr has the values of an array of at most so many
 _HANDED_DOWN = ("check", "quiet", "align")  # a call's keywords that hold for the expressions that it needs too
-
-
-def _operator(form: str, *, swapped: bool = False, truth: bool = False) -> Callable[[Array, Any], Array]:
-    def method(self: Array, other: Any) -> Array:
-        if not (_is_array(other) or _expressions.is_number(other)):
-            return NotImplemented  # type: ignore[no-any-return]
-        return _expressions.apply(form, (other, self) if swapped else (self, other), truth=truth)
-
-    return method
-
-
-def _logical(form: str) -> Callable[..., Array]:
-    def method(self: Array, *other: Any) -> Array:
-        operands = [self, *(asarray(x, context=self.context) for x in other)]
-        if not all(x._truth for x in operands):
-            raise ArgumentError("&, |, ^ and ~ take comparisons or bools, not numbers")
-        return _expressions.apply(form, operands, truth=True)
-
-    return method
 
 
 def _reduction(op: str, meaning: str) -> Callable[..., Any]:
@@ -51,15 +33,16 @@ def _reduction(op: str, meaning: str) -> Callable[..., Any]:
     return method
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "__dlpack__") or hasattr(value, "__array__") or isinstance(value, list | tuple)
+def _handed_down(keywords: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {name: keywords[name] for name in _HANDED_DOWN if name in keywords} if keywords else {}
 
 
 class Array:
     """An array in files, in host or GPU memory, or still to be worked out. cgdist never changes one.
 
     `cgdist.open`, `asarray`, `from_slab` and the operations make them. Operators and selections are lazy: an expression
-    is worked out in one pass when its values are first needed, and is then kept.
+    is worked out in one pass when its values are first needed, and is then kept. One of files is not kept by the
+    operations that read it, but streams through them.
 
     >>> a = cgdist.asarray([[1.0, 2.0], [3.0, 4.0]])
     >>> numpy.asarray(a @ a.T - 1)
@@ -86,8 +69,10 @@ class Array:
     _dims: tuple[str | None, ...] | None = None
     _file: bytes | None = None
     _report = b""
+    _all: Slab | None = None  # once it has been asked for
     _transposed: Array | None = None  # a matrix of which this is the transpose
-    # These two are the same on all ranks, so that all take the same way.
+    # These three are the same on all ranks, so that all take the same way.
+    _in_memory = False  # as are all the inputs of an expression
     _has_rows = False  # each rank's rows lie together in its memory
     _replicated = False  # each rank has all of it
     # Of borrowed memory.
@@ -116,7 +101,7 @@ class Array:
             return _expressions.viewed(self, lambda array: array._view(make))
         view = Array._of(self.context, make(self._handle))
         view.name, view._truth, view._replicated = self.name, self._truth, self._replicated
-        view._producers, view._read_only = self._producers, self._read_only
+        view._producers, view._read_only, view._in_memory = self._producers, self._read_only, self._in_memory
         return view
 
     def _copy(self, keywords: dict[str, Any], on_device: bool = True) -> Any:
@@ -133,8 +118,14 @@ class Array:
 
     def _computed(self, keywords: Mapping[str, Any] | None = None) -> Array:
         if self._handle is None:
-            self._become(self._copy({name: keywords[name] for name in _HANDED_DOWN if keywords and name in keywords}))
+            self._become(self._copy(_handed_down(keywords)))
         return self
+
+    def _operand(self, keywords: Mapping[str, Any] | None = None) -> Array:
+        """The array for another operation to read. An expression of files may be too large to keep."""
+        if self._handle is None and not self._in_memory:
+            return _expressions.streamed(self, _handed_down(keywords))
+        return self._computed(keywords)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -164,12 +155,12 @@ class Array:
     @property
     def attrs(self) -> dict[str, Any]:
         """A copy of the descriptive attributes, such as `units`."""
-        return _labels.unpack_attributes(_core.labels(self._computed()._handle)[1])
+        return _labels.unpack_attributes(_core.labels(self._operand()._handle)[1])
 
     @property
     def coords(self) -> Any:
         """The coordinates, as xarray's. Of an array in files, no values are read."""
-        return _labels.to_xarray(self._computed()._handle, np.broadcast_to(0, self.shape), self.dims, None).coords
+        return _labels.to_xarray(self._operand()._handle, np.broadcast_to(0, self.shape), self.dims, None).coords
 
     @property
     def report(self) -> dict[str, Any]:
@@ -238,20 +229,20 @@ class Array:
 
     # Arithmetic
 
-    __add__, __radd__ = _operator("{} + {}"), _operator("{} + {}", swapped=True)
-    __sub__, __rsub__ = _operator("{} - {}"), _operator("{} - {}", swapped=True)
-    __mul__, __rmul__ = _operator("{} * {}"), _operator("{} * {}", swapped=True)
-    __truediv__, __rtruediv__ = _operator("{} / {}"), _operator("{} / {}", swapped=True)
-    __mod__, __rmod__ = _operator("{} % {}"), _operator("{} % {}", swapped=True)
-    __pow__, __rpow__ = _operator("{} ** {}"), _operator("{} ** {}", swapped=True)
-    __lt__, __le__ = _operator("{} < {}", truth=True), _operator("{} <= {}", truth=True)
-    __gt__, __ge__ = _operator("{} > {}", truth=True), _operator("{} >= {}", truth=True)
-    __eq__ = _operator("{} == {}", truth=True)  # type: ignore[assignment]
-    __ne__ = _operator("{} != {}", truth=True)  # type: ignore[assignment]
-    __and__ = __rand__ = _logical("{} and {}")
-    __or__ = __ror__ = _logical("{} or {}")
-    __xor__ = __rxor__ = _logical("{} != {}")
-    __invert__ = _logical("not {}")
+    __add__, __radd__ = operator("{} + {}"), operator("{} + {}", swapped=True)
+    __sub__, __rsub__ = operator("{} - {}"), operator("{} - {}", swapped=True)
+    __mul__, __rmul__ = operator("{} * {}"), operator("{} * {}", swapped=True)
+    __truediv__, __rtruediv__ = operator("{} / {}"), operator("{} / {}", swapped=True)
+    __mod__, __rmod__ = operator("{} % {}"), operator("{} % {}", swapped=True)
+    __pow__, __rpow__ = operator("{} ** {}"), operator("{} ** {}", swapped=True)
+    __lt__, __le__ = operator("{} < {}", truth=True), operator("{} <= {}", truth=True)
+    __gt__, __ge__ = operator("{} > {}", truth=True), operator("{} >= {}", truth=True)
+    __eq__ = operator("{} == {}", truth=True)  # type: ignore[assignment]
+    __ne__ = operator("{} != {}", truth=True)  # type: ignore[assignment]
+    __and__ = __rand__ = logical("{} and {}")
+    __or__ = __ror__ = logical("{} or {}")
+    __xor__ = __rxor__ = logical("{} != {}")
+    __invert__ = logical("not {}")
 
     def __neg__(self) -> Array:
         return _expressions.apply("-{}", (self,))
@@ -263,12 +254,12 @@ class Array:
         return _expressions.apply("abs({})", (self,))
 
     def __matmul__(self, other: Any) -> Array:
-        if not _is_array(other):
+        if not is_array(other):
             return NotImplemented
         return multiply(self, other, {})  # type: ignore[no-any-return]
 
     def __rmatmul__(self, other: Any) -> Array:
-        if not _is_array(other):
+        if not is_array(other):
             return NotImplemented
         return multiply(other, self, {})  # type: ignore[no-any-return]
 
@@ -305,7 +296,7 @@ class Array:
 
     def astype(self, dtype: Any) -> Array:
         """A copy in another type. A value that the type cannot hold is an error."""
-        return self._computed()._copy({"dtype": dtype})  # type: ignore[no-any-return]
+        return self._operand()._copy({"dtype": dtype})  # type: ignore[no-any-return]
 
     def save(self, output: str | os.PathLike[str], **keywords: Any) -> Any:
         """Streams the values to FILE or FILE:/DATASET, and gives the array there. A name that ends in .nc is netCDF.
@@ -346,8 +337,9 @@ class Array:
 
     def _whole(self) -> Slab | None:
         """All of the values where they lie, if every rank has them."""
-        held = self._handle is not None and (self.context.ranks == 1 or self._replicated)
-        return self._exported(slab=False) if held else None
+        if self._all is None and self._handle is not None and (self.context.ranks == 1 or self._replicated):
+            self._all = self._exported(slab=False)
+        return self._all
 
     def _own_rows(self) -> Slab:
         if not self._has_rows:
@@ -461,7 +453,8 @@ def _borrowed(values: Any, context: Context | None, slab: bool) -> Array:
     if labelled is not None:
         handle = _core.label(handle, *context._together(lambda: _labels.from_xarray(labelled)))
     array = Array._of(context, handle)
-    array._has_rows, array._replicated, array._truth = True, not slab, _memory.ELEMENTS[memory.element] == "b1"
+    array._has_rows = array._in_memory = True
+    array._replicated, array._truth = not slab, _memory.ELEMENTS[memory.element] == "b1"
     if labelled is None:
         array._dims = (None,) * array.ndim
     elif labelled.name is not None:

@@ -21,7 +21,8 @@ class Outcome:
     def __init__(self, status: int, text: str, report: bytes, arrays: list[_array.Array]) -> None:
         self._status, self._text, self._json, self.arrays = status, text, report, arrays
         for array in arrays:
-            array._report, array._has_rows = report, array._file is None
+            array._report = report
+            array._has_rows = array._in_memory = array._file is None
 
     @property
     def report(self) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def call(
     *,
     inputs: Mapping[str, Any] | None = None,
     results: int = 1,
-    last_only: bool = False,
+    calc_flags: int = 0,
     on_device: bool = True,
     silent: bool = False,
 ) -> Outcome:
@@ -81,11 +82,12 @@ def call(
         return tuple(map(os.fsencode, words))
 
     words = context._together(spell)
-    arrays = {name: _array.asarray(value, context=context)._computed(keywords) for name, value in given.values()}
-    _array.wait_for_producers(arrays.values())
+    arrays = {name: _array.asarray(value, context=context)._operand(keywords) for name, value in given.values()}
+    # Another library's array has just been waited for, as it was borrowed.
+    _array.wait_for_producers(arrays[name] for name, value in given.values() if type(value) is _array.Array)
     lent = tuple((name, array._handle) for name, array in arrays.items())
     status, text, report, handles = _core.run(
-        context._handle, words, lent, how, results, last_only, on_device, None if silent else tell
+        context._handle, words, lent, how, results, calc_flags, on_device, None if silent else tell
     )
     if status not in (0, _DIFFERENT, _NOT_CONVERGED):
         raise (CheckFailed if status == _CHECK_FAILED else Error)(text)

@@ -20,7 +20,7 @@ def run(
     arrays: tuple[tuple[str, object], ...],
     how: int,
     results: int,
-    last_only: bool,
+    calc_flags: int,
     on_device: bool,
     listener: _Listener,
     /,

@@ -13,6 +13,7 @@ from ._context import Context
 from ._keywords import DTYPES, plain_text
 
 _MOST_STEPS = _core.most_operations // 4  # each may need its operands converted
+_LAST_ONLY, _LAZY = 1, 2  # the flags of cgdist_calc
 
 
 def is_number(value: Any) -> bool:
@@ -40,7 +41,7 @@ def _node(context: Context, form: str, operands: Sequence[_array.Array | str], t
     result._weight = 1 + sum(x._weight for x in arrays)
     if result._weight > _core.most_inputs:
         _keep_within_limits(result, arrays)
-    result.shape = arrays[0].shape
+    result.shape, result._in_memory = arrays[0].shape, all(x._in_memory for x in arrays)
     # Asking the library is collective, so with several ranks it must not wait until one of them looks.
     if context.ranks > 1 or any(x.shape != result.shape for x in arrays):
         plan(result)
@@ -81,9 +82,17 @@ def _name_of(node: _array.Array | str, steps: list[str], inputs: dict[str, _arra
     return names[id(node)]
 
 
-def evaluate(root: _array.Array, keywords: dict[str, Any], **how: Any) -> _calls.Outcome:
+def evaluate(root: _array.Array, keywords: dict[str, Any], flags: int = 0, **how: Any) -> _calls.Outcome:
     steps, inputs = _program(root)
-    return _calls.call("calc", ["; ".join(steps)], keywords, inputs=inputs, last_only=True, **how)
+    return _calls.call("calc", ["; ".join(steps)], keywords, inputs=inputs, calc_flags=_LAST_ONLY | flags, **how)
+
+
+def streamed(root: _array.Array, keywords: dict[str, Any]) -> _array.Array:
+    """The expression as an array that is worked out piece by piece as it is read, like the files behind it."""
+    array = evaluate(root, keywords, _LAZY).arrays[0]
+    array._report, array._has_rows, array._in_memory, array._truth = b"", False, False, root._truth
+    array._producers = tuple(producer for x in _program(root)[1].values() for producer in x._producers)
+    return array
 
 
 def plan(root: _array.Array) -> None:
@@ -103,7 +112,7 @@ def viewed(root: _array.Array, view: Callable[[_array.Array], _array.Array]) -> 
     the rest of the expression is never worked out."""
     inputs = _program(root)[1].values()
     if len(inputs) > 1 and any(x.shape != root.shape or any(x.dims) for x in inputs):
-        return view(root._computed())
+        return view(root._operand())
     return _remade(root, view, {})
 
 

@@ -84,11 +84,12 @@ def _joined(arrays: Iterable[Any], axis: int | str | None, align: str, stacks: b
     if not given or align not in ("auto", "position"):
         raise ArgumentError("this takes one or more arrays, and an align of 'auto' or 'position'")
     context = context_for(given, {})
-    members = [(open if isinstance(x, str | os.PathLike) else asarray)(x, context=context)._computed() for x in given]
+    members = [(open if isinstance(x, str | os.PathLike) else asarray)(x, context=context)._operand() for x in given]
     text = None if axis is None else str(axis)
     handle = _core.join(context._handle, tuple(x._handle for x in members), text, stacks, align == "position")
     joined = Array._of(context, handle)
     joined._producers = tuple(producer for x in members for producer in x._producers)
+    joined._in_memory = all(x._in_memory for x in members)
     joined._read_only = any(x._read_only for x in members)
     return joined
 

@@ -191,11 +191,12 @@ static PyObject *run(PyObject *self, PyObject *args) {
     (void)self;
     PyObject *owner, *words, *pairs, *listener;
     handle *h;
-    int how, wanted, last_only, on_device;
+    int how, wanted, on_device;
+    unsigned calc_flags;
     cgdist_input lent[MOST_LENT];
     cgdist_array *results[MOST_RESULTS] = {NULL};
-    if (!PyArg_ParseTuple(args, "OO!O!iippO", &owner, &PyTuple_Type, &words, &PyTuple_Type, &pairs, &how, &wanted,
-                          &last_only, &on_device, &listener) ||
+    if (!PyArg_ParseTuple(args, "OO!O!iiIpO", &owner, &PyTuple_Type, &words, &PyTuple_Type, &pairs, &how, &wanted,
+                          &calc_flags, &on_device, &listener) ||
         !to_handle(owner, (void *)&h))
         return NULL;
     const int lent_count = take_lent(pairs, lent);
@@ -203,13 +204,12 @@ static PyObject *run(PyObject *self, PyObject *args) {
     if (!s)
         return NULL;
     s->context = h->context;
-    s->lent = (lending){lent, lent_count, wanted ? results : NULL, (int)cg_min(wanted, MOST_RESULTS),
-                        last_only ? CGDIST_LAST_ONLY : 0};
+    s->lent = (lending){lent, lent_count, wanted ? results : NULL, (int)cg_min(wanted, MOST_RESULTS), calc_flags};
     s->options.on_device = on_device;
     char *report = perform_to_json(s, how);
     end(s);
     const cg_error *error = &s->args.error;
-    PyObject *arrays = wrap_results(h->context, results, owner);
+    PyObject *arrays = wrap_results(h->context, results, calc_flags & CGDIST_LAZY ? args : owner);
     PyObject *outcome =
         arrays ? Py_BuildValue("iNyN", (int)error->status, message_text(error->text), report, arrays) : NULL;
     free(report);

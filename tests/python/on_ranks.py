@@ -40,6 +40,8 @@ fluxes = cgdist.jacobi(uneven(x), iters=2, flux_out=True).fluxes
 cgdist.jacobi(x, iters=2, flux_out="q.h5")
 for axis in range(3):
     assert_same(np.asarray(fluxes[axis]), np.asarray(cgdist.open(f"q.h5:flux{axis}")))
+mixed = cgdist.asarray(x).save("x.h5") * uneven(x) - resident(x)[0]
+assert_same(np.asarray(mixed[::-1].max(axis=1)), (x * x - x[0])[::-1].max(axis=1))
 lone = cgdist.from_slab(x[: int(rank == ranks - 1)])
 assert_same(np.asarray(lone * 2), x[:1] * 2)
 lazy = uneven(x) + 1

@@ -161,6 +161,42 @@ def test_an_expression_is_one_pass_however_it_is_built():
     same(sum(map(cgdist.asarray, terms)), sum(terms))
 
 
+@pytest.mark.parametrize("check", ["off", "sample", "full"])
+def test_an_expression_of_files_streams_through_operations(check):
+    x, row = random((40, 30), "f4"), random(30)
+    a = cgdist.open(save("x.h5", x, chunks=(7, 30), compression="gzip"))
+
+    def expression():
+        return cgdist.exp(a - resident(row)) * (a > 0)
+
+    kept = expression().compute()
+    for call in (
+        lambda e: e.std(axis=0, check=check),
+        lambda e: e[::-3, 2:].T.median(axis=1, check=check),
+        lambda e: cgdist.matmul(e, e, trans_b=True, check=check),
+        lambda e: cgdist.solve(0, coef=e + 1, rhs=e, check=check),
+        lambda e: cgdist.concat([e, kept]).astype("f4"),
+    ):
+        lazy = expression()
+        same(call(lazy), np.asarray(call(kept)))
+        assert "lazy" in repr(lazy)
+    with pytest.raises(cgdist.Error, match=r"overflows i32 at \[2\]"):
+        (cgdist.open(save("n.h5", np.array([1, 2, 2**30], "i4"))) * 2).sum(check=check)
+    with pytest.raises(cgdist.Error, match="x.h5"):
+        (a + 1).sum(axis=0, output="x.h5", overwrite=True)
+
+
+def test_an_expression_of_files_keeps_alive_what_it_borrows():
+    row = np.arange(3.0)
+    alive = weakref.ref(row)
+    view = (cgdist.open(save("x.h5", np.ones((2, 3)))) + row)[1]
+    del row
+    gc.collect()
+    assert alive() is not None and view.sum() == 6
+    del view
+    assert alive() is None
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
 @pytest.mark.parametrize("shape", [(32, 48, 16), (1, 7, 5), (13, 1, 1), (9, 300, 31)])
 def test_products_in_place_have_the_bits_of_those_from_files(dtype, shape):

@@ -56,6 +56,18 @@ TEST(calc_hands_back_each_result_or_none) {
     cgdist_free(a);
 }
 
+TEST(a_lazy_expression_outlives_its_input) {
+    cgdist_array *a = ones(context, 5, 3), *results[2];
+    const cgdist_input input = {"a", a};
+    assert_int_equal(cgdist_calc("b = a; c = a", &input, 1, CGDIST_LAZY, NULL, results, 2), CGDIST_ERROR);
+    assert_non_null(strstr(cgdist_error(context), "one result"));
+    assert_int_equal(cgdist_calc("3 * a - 1", &input, 1, CGDIST_LAZY, NULL, results, 1), CGDIST_OK);
+    cgdist_free(a);
+    assert_int_equal(cgdist_reduce(results[0], 1U << CGDIST_SUM, CGDIST_SKIP, NULL), CGDIST_OK);
+    assert_true(cgdist_last_report(context)->reduce.value[CGDIST_SUM].value == 30);
+    cgdist_free(results[0]);
+}
+
 TEST(misuse_is_an_error_and_the_context_goes_on) {
     cgdist_array *a = ones(context, 4, 4), *result = a;
     cgdist_options unfilled = {0};

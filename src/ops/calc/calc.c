@@ -2,6 +2,7 @@
 #include "check/expression.h"
 #include "ops/calc/compile.h"
 #include "ops/calc/function.h"
+#include "ops/calc/lazy.h"
 #include "ops/calc/operands.h"
 #include "ops/calc/units.h"
 #include "stream/pipeline.h"
@@ -140,6 +141,11 @@ static void run(calculation *c) {
         cg_metadata_take(r->metadata, cg_array_metadata(frame), NULL);
     }
     cg_settle_units(&c->expression, c->operands.array, c->request->ours, c->result);
+    if (c->request->flags & CGDIST_LAZY && !job->options.dry_run) {
+        c->result->array =
+            cg_lazy_array(c->result, &c->operands, &c->expression, &c->program, check_cost(&c->expression));
+        return;
+    }
     cg_choose_check(job, check_cost(&c->expression) * (double)cg_box_size(&frame->whole));
     const cg_plan plan = cg_stream_plan(job, &streamer);
     if (cg_result_open(c->result, &plan.partition) && cg_stream_run(job, &streamer, &plan))
@@ -164,12 +170,15 @@ static bool translate(calculation *c) {
     return cg_compile(&c->syntax, e, &c->program, error);
 }
 
-static bool is_sound(const request *q, cg_error *error) {
+static bool is_sound(const request *q, const cgdist_options *options, cg_error *error) {
+    const unsigned unknown = q->flags & ~(unsigned)(CGDIST_LAST_ONLY | CGDIST_LAZY);
     if (!q->text)
         return cg_fail(error, q->ours ? "cgdist_arithmetic needs an operator and two operands"
                                       : "cgdist_calc needs an expression");
-    if (q->flags & ~(unsigned)CGDIST_LAST_ONLY)
-        return cg_fail(error, "cgdist_calc has no flag %u", q->flags & ~(unsigned)CGDIST_LAST_ONLY);
+    if (unknown)
+        return cg_fail(error, "cgdist_calc has no flag %u", unknown);
+    if (q->flags & CGDIST_LAZY && (!q->arrays || q->array_count != 1 || options->output || options->attribute_count))
+        return cg_fail(error, "a lazy expression has one result, and takes no output or attributes");
     return q->input_count <= CGDIST_MAX_INPUTS ||
            cg_fail(error, "calc takes at most %d inputs, and was given %d", CGDIST_MAX_INPUTS, q->input_count);
 }
@@ -182,7 +191,7 @@ static cgdist_status calculate(const request *q, const cgdist_options *options) 
     cg_job job;
     cg_result result = cg_result_of(&job, q->array_count > 0 ? q->arrays : NULL);
     const bool begun = cg_job_begin(&job, q->what, q->inputs[0].array->context, options);
-    calculation *c = begun && is_sound(q, job.error) ? cg_calloc(job.error, 1, sizeof *c) : NULL;
+    calculation *c = begun && is_sound(q, &job.options, job.error) ? cg_calloc(job.error, 1, sizeof *c) : NULL;
     if (c) {
         c->job = &job;
         c->result = &result;
