@@ -25,8 +25,10 @@ void cg_domain_connect(cg_domain *domain, const cg_staging *staging) {
         domain->first_row = plan_halos(domain, 1);
         domain->whole_halo = halo > 1 ? plan_halos(domain, halo) : domain->first_row;
     }
-    if (domain->most_totals > 0) /* too small to be worth pinning */
-        domain->totals.host = cg_job_host(domain->job, domain->most_totals * (int64_t)sizeof(cg_total));
+    const int64_t bytes = domain->most_totals * (int64_t)sizeof(cg_total);
+    if (bytes > 0) /* so few are worth pinning only if they serve later calls too */
+        domain->totals.host = domain->job->context->config.keep_memory ? cg_job_pinned(domain->job, bytes)
+                                                                       : cg_job_host(domain->job, bytes);
 }
 
 cg_transit cg_begin_halos(const cg_domain *domain, cg_stream stream, void *field, int64_t element_size, int depth) {

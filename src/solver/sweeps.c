@@ -148,7 +148,7 @@ static void iterate(void *self, cg_system *sys, cg_stopping *stop) {
             cg_min(cg_min(batch, stop->last - done), stop->counted ? batch : interval - done % interval);
         sweep(sys, &own->sweeper, sweeps);
         stop->iteration += sweeps;
-        if (stop->counted)
+        if (stop->counted && stop->iteration < stop->last)
             cg_sync_stream(sys->job->device, CG_MAIN);
     } while (cg_stopping_step(stop, stop->norm));
     if (stop->ending == CG_BY_SIGNAL)
