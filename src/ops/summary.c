@@ -143,7 +143,7 @@ static bool run(reduction *r) {
     cg_job *job = r->job;
     const cg_streamer streamer = {
         {r->of.a, r->of.b}, r->of.type, r->of.b ? 8 : 0, 2 * sizeof(cg_summary), NULL, launch, collect, r};
-    cg_choose_check(job, (r->of.b ? 10 : 5) * (double)cg_box_size(&r->of.a->whole));
+    cg_choose_check(job, (CG_EXACT_ADD_COST + (r->of.b ? 5 : 0)) * (double)cg_box_size(&r->of.a->whole));
     r->plan = cg_stream_plan(job, &streamer);
     if (job->options.dry_run || !cg_stream_run(job, &streamer, &r->plan))
         return false;

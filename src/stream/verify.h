@@ -7,6 +7,7 @@
 /* Settles the mode by how many operations a full check would take, and notes it in the report. To those given, it adds
  * the ones for decompressing the inputs again. */
 cgdist_check cg_choose_check(cg_job *job, double operations);
+enum { CG_EXACT_ADD_COST = 25 }; /* the operations that one value costs a serial reduction */
 
 typedef struct {
     const cgdist_array *actual; /* NULL after a failure */

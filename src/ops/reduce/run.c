@@ -148,7 +148,7 @@ static void allocate(reducer *r) {
 
 /* Rounding a long accumulator takes as long as adding some hundreds of values to one. */
 static double serial_operations(const cg_reduction *of) {
-    return (double)cg_box_size(&of->a->whole) * (5 + (of->weights ? 15 : 0) + 5 * of->quantiles) +
+    return (double)cg_box_size(&of->a->whole) * (CG_EXACT_ADD_COST + (of->weights ? 15 : 0) + 5 * of->quantiles) +
            (double)cg_box_size(&of->results) * (1000 + (of->rules.squares ? 2000 : 1000) * of->statistic_count);
 }
 
