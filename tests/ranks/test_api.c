@@ -156,6 +156,7 @@ int main(int argc, char **argv) {
     context = connect_or_abort(MPI_COMM_WORLD, CGDIST_DEVICE_AUTO, CGDIST_TRANSPORT_AUTO, 0);
     const struct CMUnitTest tests[] = {cmocka_unit_test(results_in_memory_feed_later_operations),
                                        cmocka_unit_test(calc_hands_back_each_result_or_none),
+                                       cmocka_unit_test(a_lazy_expression_outlives_its_input),
                                        cmocka_unit_test(misuse_is_an_error_and_the_context_goes_on),
                                        cmocka_unit_test(options_of_an_older_or_newer_size_are_understood),
                                        cmocka_unit_test(a_result_in_a_file_is_handed_back_only_if_all_ranks_see_it),
