@@ -76,7 +76,7 @@ cgdist_status cg_make_medium(cgdist_context *context, const cg_medium *m, int64_
         smooth_row(weights, first + row, edge, side, squares + omp_get_thread_num() * side * side, out);
         for (int64_t at = 0; at < edge * edge; at++) {
             const double g = out[at] / deviation;
-            out[at] = (float)((g < m->threshold ? m->below : m->above) * (m->spread ? exp(m->spread * g) : 1));
+            out[at] = (float)((g < m->threshold ? m->below : m->above) * (m->spread != 0 ? exp(m->spread * g) : 1));
         }
     }
     free(squares);
