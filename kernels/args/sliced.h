@@ -113,11 +113,14 @@ typedef struct {
     cg_plane_sums of;
 } cg_fold_sums_args;
 
-/* An integer is the sum of weight[p] times its residues, less a multiple of `range` that the same sum over share[p] =
- * weight[p] / range tells. Residues are taken with 2^31 added, which the starts make up for. */
+/* An integer is the sum of each modulus's weight times its residue, less a multiple of `range`. Weights are cut into
+ * digits so short that these sums need no carries. Moduli that are not in use have no weight, and the first plane. */
+enum { CG_DIGIT_BITS = 26, CG_WEIGHT_DIGITS = 5, CG_NARROW_DIGITS = 3 };
 typedef struct {
-    cg_u128 range, start, weight[CG_MOST_MODULI];
-    double share_start, share[CG_MOST_MODULI];
+    cg_u128 range;
+    double share[CG_WEIGHT_DIGITS]; /* a digit's unit over the range */
+    int32_t weight[CG_MOST_MODULI][CG_WEIGHT_DIGITS];
+    int64_t plane[CG_MOST_MODULI]; /* where it starts among the sums */
 } cg_remainder_rule;
 
 typedef struct {

@@ -15,6 +15,7 @@ enum {
     TILE_ROWS = CG_VECTOR_BYTES == 64 ? 12 : 6,
     DIRECT_ROWS = CG_VECTOR_BYTES == 64 ? 8 : 6,
     TILE_VECTORS = 2,
+    STREAMS = 8, /* rows that can be read side by side at full speed */
     DEPTH = 256,
     BLOCK_ROWS = 96,
     BLOCK_BYTES = 16384
@@ -33,14 +34,14 @@ enum {
 #include "kernels/cpu/matmul.inc"
 
 static bool packing_pays(const cg_matmul_args *p) {
-    return p->m > 48 && p->n > 64 && p->k > 32 && p->m * p->n * p->k > 128 * 128 * 128;
+    return p->m > 16 && p->n > 64 && p->k > 32 && p->m * p->n * p->k > 128 * 128 * 128;
 }
 
 /* Where B is narrow, A's rows are followed a long way; where it is wide, a few of its own rows are. Either way the
  * larger factor is read once, in long runs. */
 static void multiply_directly(cg_device *device, const cg_matmul_args *p) {
     const int threads = cg_threads_for(device, (p->m + 8) * (p->n + 8) * p->k / 64);
-    const int64_t size = cg_size_of(p->type), depth = p->n <= 128 ? 32768 / cg_max(p->n, 8) : p->k <= 32 ? 32 : 16;
+    const int64_t size = cg_size_of(p->type), depth = p->n <= 128 ? 32768 / cg_max(p->n, 8) : p->k <= 32 ? 32 : STREAMS;
     const bool across = p->n > p->m;
     const int64_t rows = cg_min(512, cg_round_up(cg_ceil_div(p->m, across ? 1 : threads), DIRECT_ROWS));
     const int64_t columns = cg_min(8192 / size, cg_round_up(cg_ceil_div(p->n, across ? threads : 1), 32));

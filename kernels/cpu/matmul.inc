@@ -54,6 +54,11 @@ static void TYPED(tile)(const T *a, const T *b, int64_t depth, T *c, int64_t ldc
 /* Lays `width` lines, of which `lines` exist, side by side for each step of the depth. */
 CG_INLINE void TYPED(pack)(T *to, const T *from, int64_t width, int64_t lines, int64_t line_step, int64_t depth,
                            int64_t depth_step) {
+    if (line_step == 1 && lines >= width) {
+        for (int64_t l = 0; l < depth; l++)
+            memcpy(to + l * width, from + l * depth_step, (size_t)width * sizeof(T));
+        return;
+    }
     for (int64_t l = 0; l < depth; l++)
         for (int64_t w = 0; w < width; w++)
             to[l * width + w] = lines >= width || w < lines ? from[w * line_step + l * depth_step] : 0;
@@ -83,11 +88,14 @@ static void TYPED(multiply)(cg_device *device, const cg_matmul_args *p, int thre
         for (int64_t l = 0; l < p->k; l += DEPTH) {
             const int64_t columns = cg_min(width, p->n - j), depth = cg_min(DEPTH, p->k - l);
             T *a = b + (width + omp_get_thread_num() * height) * DEPTH;
-#pragma omp for
-            for (int64_t x = 0; x < columns; x += TILE_COLUMNS) {
-                const T *corner = (const T *)p->b + l * p->ldb + j + x;
-                TYPED(pack)(b + x * depth, corner, TILE_COLUMNS, columns - x, 1, depth, p->ldb);
-            }
+            /* A few rows at a time, and along them, so that the hardware sees what to fetch next. */
+#pragma omp for collapse(2)
+            for (int64_t s = 0; s < depth; s += STREAMS)
+                for (int64_t x = 0; x < columns; x += TILE_COLUMNS) {
+                    const T *corner = (const T *)p->b + (l + s) * p->ldb + j + x;
+                    T *to = b + x * depth + s * TILE_COLUMNS;
+                    TYPED(pack)(to, corner, TILE_COLUMNS, columns - x, 1, cg_min(STREAMS, depth - s), p->ldb);
+                }
 #pragma omp for schedule(dynamic)
             for (int64_t i = 0; i < p->m; i += height)
                 TYPED(block)(p, a, b, i, cg_min(height, p->m - i), j, columns, l);

@@ -3,6 +3,8 @@
 
 /* The first `count` elements, and zeros. */
 CG_INLINE TYPED(vector) TYPED(load_some)(const T *from, int64_t count) {
+    if (__builtin_constant_p(count) && count == LANES)
+        return *(const TYPED(vector) *)from;
 #if CG_VECTOR_BYTES == 64
     return INTRINSIC(_mm512_maskz_loadu)((MASK)((1U << count) - 1), from);
 #elif CG_VECTOR_BYTES == 32
@@ -57,9 +59,11 @@ CG_INLINE void TYPED(direct_tile)(const cg_matmul_args *p, int64_t j, int rows, 
 CG_INLINE void TYPED(direct_rows)(cg_matmul_args p, int rows) {
     for (; p.m >= rows; p.m -= rows, p.a = (const T *)p.a + rows * p.lda, p.c = (T *)p.c + rows * p.ldc) {
         int64_t j = 0;
-        for (; p.n - j > LANES; j += TILE_COLUMNS)
-            TYPED(direct_tile)(&p, j, rows, 2, cg_min(p.n - j - LANES, LANES));
-        if (j < p.n)
+        for (; p.n - j >= TILE_COLUMNS; j += TILE_COLUMNS)
+            TYPED(direct_tile)(&p, j, rows, 2, LANES);
+        if (p.n - j > LANES)
+            TYPED(direct_tile)(&p, j, rows, 2, p.n - j - LANES);
+        else if (j < p.n)
             TYPED(direct_tile)(&p, j, rows, 1, p.n - j);
     }
 }

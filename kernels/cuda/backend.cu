@@ -115,6 +115,9 @@ void close(cg_device *device) {
     blas_close(device);
     if (gpu.scratch)
         check(device, cudaFree(gpu.scratch), "freeing memory");
+    for (int *flags : gpu.handed)
+        if (flags)
+            check(device, cudaFree(flags), "freeing memory");
     for (cudaStream_t stream : gpu.stream)
         if (stream)
             check(device, cudaStreamDestroy(stream), "destroying a stream");

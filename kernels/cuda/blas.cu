@@ -81,18 +81,25 @@ bool has_blas() {
     return open_library() != nullptr;
 }
 
-// With k running along the rows of both factors, cuBLAS uses the tensor cores.
+// With k running along the rows of both factors, cuBLAS uses the tensor cores. On much larger parts it is slower.
 void byte_product(cg_device *device, cg_stream stream, const cg_byte_product_args *args) {
+    constexpr int64_t side = 8448;
     const cg_byte_product_args &p = *args;
     const Blas *blas = blas_on(device, stream);
     const int32_t one = 1, beta = p.accumulate ? 1 : 0;
-    for (int64_t plane = 0; blas && plane < p.planes && cg_ok(device->error); plane++)
-        check_blas(device,
-                   blas->gemm_ex(blas->handle, CUBLAS_OP_T, CUBLAS_OP_N, int(p.n), int(p.m), int(p.k), &one,
-                                 p.b + plane * p.n * p.k, CUDA_R_8I, int(p.k), p.a + plane * p.m * p.k, CUDA_R_8I,
-                                 int(p.k), &beta, p.c + plane * p.m * p.n, CUDA_R_32I, int(p.n), CUBLAS_COMPUTE_32I,
-                                 CUBLAS_GEMM_DEFAULT),
-                   "multiply bytes");
+    // Equal parts, so that none is a sliver.
+    auto part_of = [](int64_t length) { return cg_round_up(cg_ceil_div(length, cg_ceil_div(length, side)), 256); };
+    const int64_t rows = part_of(p.m), columns = part_of(p.n);
+    for (int64_t plane = 0; blas && plane < p.planes; plane++)
+        for (int64_t i = 0; i < p.m; i += rows)
+            for (int64_t j = 0; j < p.n && cg_ok(device->error); j += columns)
+                check_blas(device,
+                           blas->gemm_ex(blas->handle, CUBLAS_OP_T, CUBLAS_OP_N, int(cg_min(columns, p.n - j)),
+                                         int(cg_min(rows, p.m - i)), int(p.k), &one, p.b + (plane * p.n + j) * p.k,
+                                         CUDA_R_8I, int(p.k), p.a + (plane * p.m + i) * p.k, CUDA_R_8I, int(p.k), &beta,
+                                         p.c + (plane * p.m + i) * p.n + j, CUDA_R_32I, int(p.n), CUBLAS_COMPUTE_32I,
+                                         CUBLAS_GEMM_DEFAULT),
+                           "multiply bytes");
 }
 
 void blas_matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {

@@ -21,6 +21,7 @@ struct Gpu {
     int mma_in_order = -1;                // whether the f64 matrix unit rounds as an FMA chain does; -1 until tried
     std::set<void *> registered;          // host memory that we took and then pinned
     cudaEvent_t handshake = nullptr;
+    int *handed[CG_STREAMS] = {}; // flags with which the blocks of a product hand tiles on
     void *blas = nullptr;
     void *scratch = nullptr; // for CUB
     size_t scratch_bytes = 0;

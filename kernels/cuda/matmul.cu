@@ -3,6 +3,8 @@
 #include "kernels/cuda/matmul.cuh"
 #include "kernels/shared/elementwise.h"
 
+#include <dlfcn.h>
+
 namespace cg {
 namespace {
 
@@ -10,10 +12,9 @@ constexpr int side = 16;
 
 template <class T> __global__ void plain_gemm(const cg_matmul_args p) {
     __shared__ T a[side][side], b[side][side];
-    int64_t i, j;
-    tile_corner<side, side>(p, i, j);
-    i += threadIdx.y;
-    j += threadIdx.x;
+    const Piece at =
+        piece_of<side, side>(blockIdx.x, unsigned(cg_ceil_div(p.m, side)), unsigned(cg_ceil_div(p.n, side)), 0, 0);
+    const int64_t i = at.i + threadIdx.y, j = at.j + threadIdx.x;
     const bool exists = i < p.m && j < p.n;
     T *c = static_cast<T *>(p.c) + i * p.ldc + j, sum = exists && p.accumulate ? *c : T(0);
     bool fits = true;
@@ -76,17 +77,98 @@ bool mma_in_order(cg_device *device, cg_stream stream) {
     return gpu.mma_in_order;
 }
 
+struct Candidate {
+    cgdist_dtype type;
+    int bm, bn, bk, stages, blocks;
+    bool bulk;
+    size_t shared;
+    double speed; // FMAs a nanosecond, of a multiprocessor that is full of such blocks
+    double alone; // nanoseconds that a block takes for a term at the least
+    void (*launch)(cg_device *, cg_stream, const cg_matmul_args &);
+};
+
+template <template <class> class Ring, class G> constexpr Candidate candidate(double speed, double alone) {
+    return {dtype_of<typename G::Element>,
+            G::bm,
+            G::bn,
+            G::bk,
+            G::stages,
+            G::blocks,
+            Ring<G>::bulk,
+            Ring<G>::bytes,
+            speed,
+            alone,
+            launch_gemm<G, Ring<G>>};
+}
+
+// The figures are an H100's. Thin and small products need small tiles to fill the card, and deep ones to keep enough
+// loads in flight.
+constexpr Candidate candidates[] = {candidate<BulkRing, FloatTiling<128, 256, 64, 8, 16, 8, 2, 1>>(210, 155),
+                                    candidate<ThreadRing, FloatTiling<128, 128, 32, 8, 16, 8, 2, 2>>(185, 110),
+                                    candidate<ThreadRing, FloatTiling<64, 128, 16, 8, 8, 8, 3, 4>>(160, 65),
+                                    candidate<ThreadRing, FloatTiling<32, 64, 32, 4, 4, 8, 4, 4>>(135, 25),
+                                    candidate<ThreadRing, FloatTiling<128, 16, 16, 4, 4, 4, 2, 4>>(100, 40),
+                                    candidate<ThreadRing, FloatTiling<16, 32, 64, 4, 1, 32, 6, 1>>(60, 11),
+                                    candidate<ThreadRing, FloatTiling<32, 16, 64, 1, 4, 4, 6, 1>>(47, 11),
+                                    candidate<ThreadRing, FloatTiling<32, 4, 128, 1, 1, 4, 4, 1>>(20, 5),
+                                    candidate<BulkRing, DoubleTiling<128, 128, 32, 64, 32, 3, 1>>(225, 73),
+                                    candidate<ThreadRing, DoubleTiling<128, 64, 16, 64, 32, 3, 2>>(195, 65),
+                                    candidate<ThreadRing, DoubleTiling<64, 64, 16, 32, 32, 3, 3>>(165, 45),
+                                    candidate<ThreadRing, DoubleTiling<32, 32, 32, 16, 16, 4, 2>>(110, 14),
+                                    candidate<ThreadRing, DoubleTiling<16, 16, 64, 16, 8, 4, 1>>(38, 7)};
+
+// Filling the ring counts as so many more terms.
+double nanoseconds(const cg_device *device, const Candidate &c, const cg_matmul_args &p) {
+    const double load = double(cg_ceil_div(p.m, c.bm) * cg_ceil_div(p.n, c.bn)) / device->multiprocessors;
+    const double tiles = p.k >= least_shared_depth && load > c.blocks ? load : ceil(load);
+    return double(cg_round_up(p.k, c.bk) + c.stages * c.bk) * fmax(tiles * c.bm * c.bn / c.speed, c.alone);
+}
+
+const Candidate *quickest(cg_device *device, const cg_matmul_args &p) {
+    const bool bulk = gpu_of(device).starts_early && cg_max(p.m, p.n) <= INT32_MAX; // the engine's coordinates are ints
+    const Candidate *best = nullptr;
+    for (const Candidate &c : candidates)
+        if (c.type == p.type && int64_t(c.shared) <= device->max_shared_memory && (bulk || !c.bulk) &&
+            p.k <= INT32_MAX && (!best || nanoseconds(device, c, p) < nanoseconds(device, *best, p)))
+            best = &c;
+    return best;
+}
+
 } // namespace
+
+// The driver is not linked, so that the program starts without one.
+bool describe_matrix(cg_device *device, CUtensorMap *map, cgdist_dtype type, const void *values, int64_t rows,
+                     int64_t columns, int64_t pitch, unsigned tile_rows, unsigned tile_columns) {
+    static void *const driver = dlopen("libcuda.so.1", RTLD_NOW);
+    static void *const encode = driver ? dlsym(driver, "cuTensorMapEncodeTiled") : nullptr;
+    const cuuint64_t size[] = {cuuint64_t(columns), cuuint64_t(rows)}, stride = cuuint64_t(pitch * cg_size_of(type));
+    const cuuint32_t tile[] = {tile_columns, tile_rows}, every[] = {1, 1};
+    const bool described =
+        encode && reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(encode)(
+                      map, type == CGDIST_F32 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 2,
+                      const_cast<void *>(values), size, &stride, tile, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                      CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
+    return check(device, described ? cudaSuccess : cudaErrorInvalidValue, "describing a matrix to the copy engine");
+}
+
+// Zeros, which each kernel leaves as it found them.
+int *handover_flags(cg_device *device, cg_stream stream) {
+    constexpr size_t most_blocks = 32; // on a multiprocessor
+    const size_t bytes = most_blocks * size_t(device->multiprocessors) * sizeof(int);
+    Gpu &gpu = gpu_of(device);
+    if (!gpu.handed[stream] && check(device, cudaMalloc(&gpu.handed[stream], bytes), "allocating memory"))
+        check(device, cudaMemsetAsync(gpu.handed[stream], 0, bytes, gpu.stream[stream]), "clearing memory");
+    return gpu.handed[stream];
+}
 
 void matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {
     const cg_matmul_args &p = *args;
     if (p.blas)
         return blas_matmul(device, stream, args);
-    if (p.type == CGDIST_F32 && try_gemm<FloatGemm<128, 256, 32, 8, 16, 2, 1>>(device, stream, p))
-        return;
-    if (p.type == CGDIST_F64 && mma_in_order(device, stream) &&
-        try_gemm<DoubleGemm<128, 64, 16, 64, 32, 3, 2>>(device, stream, p))
-        return;
+    const Candidate *best = quickest(device, p);
+    if (best && (p.type == CGDIST_F32 || mma_in_order(device, stream)))
+        return best->launch(device, stream, p);
     launch(device, stream, {"plain matmul", cg_ceil_div(p.m, side) * cg_ceil_div(p.n, side), dim3(side, side)},
            p.type == CGDIST_F32   ? plain_gemm<float>
            : p.type == CGDIST_F64 ? plain_gemm<double>

@@ -15,6 +15,8 @@ typedef struct {
 
 static const trial trials[] = {{CGDIST_F64, TILED, {8192, 8192, 8192}, {2048, 2048, 2048}},
                                {CGDIST_F32, TILED, {8192, 8192, 8192}, {2048, 2048, 2048}},
+                               {CGDIST_F64, TILED, {8193, 8191, 8195}, {2049, 2047, 2051}},
+                               {CGDIST_F32, TILED, {8193, 8191, 8195}, {2049, 2047, 2051}},
                                {CGDIST_F64, SLICED, {16384, 16384, 16384}, {512, 512, 512}},
                                {CGDIST_F32, SLICED, {8192, 8192, 8192}, {512, 512, 512}},
                                {CGDIST_F32, SKEWED, {8192, 8192, 8192}, {512, 512, 512}},
@@ -125,18 +127,23 @@ static void run(cg_bench *b, void *user) {
     args.c = cg_job_device(b->job, m * args.ldc * size);
     args.overflow = cg_job_device(b->job, sizeof *args.overflow);
     cg_zero(b->job->device, CG_MAIN, args.overflow, sizeof *args.overflow);
+    cg_matmul_args other = args;
+    other.blas = cg_is_float(t->type);
+    other.c = cg_job_device(b->job, m * args.ldc * size);
+    /* A GPU slows down once it reaches its power limit, so the kernel that is timed first must not find it at rest. */
+    if (b->context->gpu && t->variant == TILED)
+        CG_BENCH_TIME(b, matmul, &other);
     const double seconds = t->variant == TILED ? CG_BENCH_TIME(b, matmul, &args) : time_sliced(b, &shape, &args);
+    const double baseline = CG_BENCH_TIME(b, matmul, &other);
     check(b, t, &args);
-    args.blas = cg_is_float(t->type);
     static const char *const notes[] = {[TILED] = "", [SLICED] = ", sliced", [SKEWED] = ", sliced, skewed"};
     char work[96];
     cg_format(work, sizeof work, "%s %s%s", cg_shape_text(3, (const int64_t[]){m, k, n}).text,
               cgdist_dtype_name(t->type), notes[t->variant]);
     const char *library = b->context->gpu ? "cuBLAS" : "OpenBLAS";
     const double operations = 2e-9 * (double)(m * n * k);
-    cg_bench_report(b,
-                    (cgdist_bench_row){"matmul", work, "GFLOP/s", operations / seconds, args.blas ? library : "tiled",
-                                       .baseline = operations / CG_BENCH_TIME(b, matmul, &args)});
+    cg_bench_report(b, (cgdist_bench_row){"matmul", work, "GFLOP/s", operations / seconds,
+                                          other.blas ? library : "tiled", .baseline = operations / baseline});
 }
 
 cgdist_status cg_bench_matmul(cg_bench *b) {

@@ -102,11 +102,45 @@ TEST(matmul_is_a_chain_of_fused_operations) {
     }
 }
 
+/* Shapes for which a GPU takes its larger tiles, and shares the last ones out among its blocks. They are too large
+ * to check whole, so a row in 29 is, and a CPU takes only the thin ones. */
+TEST(large_products_are_chains_too) {
+    const int64_t shapes[][3] = {{2309, 2051, 1301}, {1403, 1499, 601}, {1021, 1031, 259}, {2311, 2053, 13},
+                                 {70001, 15, 19},    {9001, 3, 301},    {13, 9001, 301},   {8101, 15, 301}};
+    uint64_t counter = 6;
+    for (int trial = device.backend->host_memory ? 16 : 0; trial < 4 * CG_COUNT(shapes); trial++, end_trial()) {
+        const cgdist_dtype type = trial % 2 ? CGDIST_F32 : CGDIST_F64;
+        const int64_t m = shapes[trial / 4][0], n = shapes[trial / 4][1], k = shapes[trial / 4][2];
+        const int64_t size = cg_size_of(type), pitch = pitch_of(type, n);
+        const char *a = random_values(&counter, type, m * k, TAME), *b = random_values(&counter, type, k * n, TAME);
+        char *c = random_values(&counter, type, m * n, TAME);
+        const cg_matmul_args args = {type,
+                                     m,
+                                     n,
+                                     k,
+                                     pitch_of(type, k),
+                                     pitch,
+                                     pitch,
+                                     upload_matrix(a, type, m, k),
+                                     upload_matrix(b, type, k, n),
+                                     upload_matrix(c, type, m, n),
+                                     .accumulate = trial / 2 % 2};
+        cg_run_matmul(&device, CG_MAIN, &args);
+        const char *actual = download(args.c, m * pitch * size);
+        for (int64_t row = m - 1; row >= 0; row -= 29) {
+            cg_serial_multiply(&(cg_serial_product){type, 1, n, k, a + row * k * size, b, .c = c + row * n * size},
+                               !args.accumulate);
+            assert_same_values(actual + row * pitch * size, c + row * n * size, type, n, trial);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     open_device(argc, argv);
     const struct CMUnitTest tests[] = {cmocka_unit_test(copy_and_zero_touch_only_their_bytes),
                                        cmocka_unit_test(compare_gives_distances_and_adds_to_the_count),
                                        cmocka_unit_test(reduce_is_exact_and_adds_to_what_it_had),
-                                       cmocka_unit_test(matmul_is_a_chain_of_fused_operations)};
+                                       cmocka_unit_test(matmul_is_a_chain_of_fused_operations),
+                                       cmocka_unit_test(large_products_are_chains_too)};
     return close_device(cmocka_run_group_tests(tests, NULL, NULL));
 }

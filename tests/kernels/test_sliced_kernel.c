@@ -154,6 +154,12 @@ TEST(a_few_elements_are_chained_by_themselves) {
     }
 }
 
+/* cuBLAS gets these in parts. */
+TEST(long_sides_are_multiplied_whole) {
+    for (int trial = 0; trial < 2; trial++, end_trial())
+        try_floats(CGDIST_F32, WHOLE, (int64_t[]){trial ? 9001 : 3, trial ? 3 : 9001, 20, 20}, trial);
+}
+
 /* Residues of one sign would overflow 32 bits. */
 TEST(long_sums_are_folded) {
     for (int trial = 0; trial < 4; trial++, end_trial()) {
@@ -195,6 +201,7 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(ordinary_data_are_not_chained),
                                        cmocka_unit_test(skewed_lines_get_more_moduli),
                                        cmocka_unit_test(a_few_elements_are_chained_by_themselves),
+                                       cmocka_unit_test(long_sides_are_multiplied_whole),
                                        cmocka_unit_test(long_sums_are_folded),
                                        cmocka_unit_test(integers_are_exact_and_overflow_as_in_the_tiled_kernel)};
     return close_device(cmocka_run_group_tests(tests, NULL, NULL));

@@ -17,19 +17,23 @@ CG_INLINE void cg_fold_sums_item(const cg_fold_sums_args *a, int64_t i) {
 }
 
 /* The integer behind a place of the planes, in two's complement; in 64 bits only, unless `wide`. It is well within
- * half the range, so the shares need only be roughly right. Moduli that are not in use have no weight. */
+ * half the range, so the shares need only be roughly right. */
 CG_INLINE cg_u128 cg_from_residues(const cg_rebuild_args *a, const int32_t *sum, bool wide) {
-    const int most = wide ? CG_MOST_MODULI : CG_NARROW_MODULI;
-    uint32_t residue[CG_MOST_MODULI];
+    const int most = wide ? CG_MOST_MODULI : CG_NARROW_MODULI, digits = wide ? CG_WEIGHT_DIGITS : CG_NARROW_DIGITS;
+    int32_t residue[CG_MOST_MODULI];
     CG_SLICED_UNROLL_ALL
     for (int p = 0; p < most; p++)
-        residue[p] = p < a->of.moduli ? (uint32_t)sum[p * a->of.plane] : 0;
-    cg_u128 x = a->rule.start;
-    double turns = a->rule.share_start;
+        residue[p] = sum[a->rule.plane[p]];
+    cg_u128 x = 0;
+    double turns = 0;
     CG_SLICED_UNROLL_ALL
-    for (int p = 0; p < most; p++) {
-        x += a->rule.weight[p] * (residue[p] ^ 0x80000000U);
-        turns += a->rule.share[p] * (residue[p] ^ 0x80000000U);
+    for (int d = 0; d < digits; d++) {
+        int64_t digit = 0;
+        CG_SLICED_UNROLL_ALL
+        for (int p = 0; p < most; p++)
+            digit += (int64_t)residue[p] * a->rule.weight[p][d];
+        x += (cg_u128)digit << d * CG_DIGIT_BITS;
+        turns += (double)digit * a->rule.share[d];
     }
     const cg_u128 whole_turns = (cg_u128)llrint(turns);
     x -= a->rule.range * whole_turns;

@@ -171,7 +171,7 @@ static void choose_planes(cg_slicer *s) {
 }
 
 /* A modulus's weight is 1 modulo itself, and 0 modulo the others. */
-static cg_remainder_rule remainder_rule(int count) {
+static cg_remainder_rule remainder_rule(int count, int64_t plane) {
     cg_remainder_rule rule = {.range = 1};
     for (int p = 0; p < count; p++)
         rule.range *= moduli[p];
@@ -181,11 +181,12 @@ static cg_remainder_rule remainder_rule(int count) {
         unsigned inverse = 1;
         while (residue * inverse % moduli[p] != 1)
             inverse++;
-        rule.weight[p] = others * inverse;
-        rule.share[p] = (double)inverse / moduli[p];
-        rule.start -= rule.weight[p] << 31;
-        rule.share_start -= rule.share[p] * 0x1p31;
+        for (int d = 0; d < CG_WEIGHT_DIGITS; d++)
+            rule.weight[p][d] = (int32_t)((others * inverse >> d * CG_DIGIT_BITS) % (1U << CG_DIGIT_BITS));
+        rule.plane[p] = p * plane;
     }
+    for (int d = 0; d < CG_WEIGHT_DIGITS; d++)
+        rule.share[d] = ldexp(1, d * CG_DIGIT_BITS) / (double)rule.range;
     return rule;
 }
 
@@ -199,7 +200,7 @@ static bool rebuild(const cg_slicer *s) {
                             .chained = s->chained,
                             .summary = s->summary,
                             .few = few(s),
-                            .rule = remainder_rule(s->of.moduli)};
+                            .rule = remainder_rule(s->of.moduli, s->of.plane)};
     args.product.k = s->shape.k;
     cg_run_rebuild(s->device, CG_MAIN, &args);
     return fetch_summary(s) && s->seen->chained > 0;
