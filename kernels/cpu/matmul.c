@@ -17,6 +17,7 @@ enum {
     TILE_VECTORS = 2,
     STREAMS = 8, /* rows that can be read side by side at full speed */
     DEPTH = 256,
+    STRIP = DEPTH + 1, /* keeps the strips of a packed B out of each other's cache sets */
     BLOCK_ROWS = 96,
     BLOCK_BYTES = 16384
 };

@@ -73,27 +73,29 @@ static void TYPED(block)(const cg_matmul_args *p, T *a, const T *b, int64_t i, i
     for (int64_t x = 0; x < columns; x += TILE_COLUMNS)
         for (int64_t y = 0; y < rows; y += TILE_ROWS)
             TYPED(tile)
-    (a + y * depth, b + x * depth, depth, (T *)p->c + (i + y) * p->ldc + j + x, p->ldc, rows - y, columns - x,
+    (a + y * depth, b + x * STRIP, depth, (T *)p->c + (i + y) * p->ldc + j + x, p->ldc, rows - y, columns - x,
      p->accumulate || l > 0);
 }
 
 static void TYPED(multiply)(cg_device *device, const cg_matmul_args *p, int threads) {
-    const int64_t width = cg_min(BLOCK_BYTES / (int64_t)sizeof(T), cg_round_up(p->n, TILE_COLUMNS));
+    /* Few rows use each element of B only a few times, so less of it is packed, to stay in a nearer cache. */
+    const int64_t bytes = cg_min(BLOCK_BYTES, cg_round_up(p->m * 16, 2048) * threads);
+    const int64_t width = cg_min(bytes / (int64_t)sizeof(T), cg_round_up(p->n, TILE_COLUMNS));
     const int64_t height = cg_min(BLOCK_ROWS, cg_round_up(cg_ceil_div(p->m, threads), TILE_ROWS));
-    T *b = cg_cpu_scratch(device, (width + threads * height) * DEPTH * (int64_t)sizeof(T));
+    T *b = cg_cpu_scratch(device, (width * STRIP + threads * height * DEPTH) * (int64_t)sizeof(T));
     if (!b)
         return;
 #pragma omp parallel num_threads(threads)
     for (int64_t j = 0; j < p->n; j += width)
         for (int64_t l = 0; l < p->k; l += DEPTH) {
             const int64_t columns = cg_min(width, p->n - j), depth = cg_min(DEPTH, p->k - l);
-            T *a = b + (width + omp_get_thread_num() * height) * DEPTH;
+            T *a = b + width * STRIP + omp_get_thread_num() * height * DEPTH;
             /* A few rows at a time, and along them, so that the hardware sees what to fetch next. */
 #pragma omp for collapse(2)
             for (int64_t s = 0; s < depth; s += STREAMS)
                 for (int64_t x = 0; x < columns; x += TILE_COLUMNS) {
                     const T *corner = (const T *)p->b + (l + s) * p->ldb + j + x;
-                    T *to = b + x * depth + s * TILE_COLUMNS;
+                    T *to = b + x * STRIP + s * TILE_COLUMNS;
                     TYPED(pack)(to, corner, TILE_COLUMNS, columns - x, 1, cg_min(STREAMS, depth - s), p->ldb);
                 }
 #pragma omp for schedule(dynamic)

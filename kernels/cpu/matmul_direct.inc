@@ -56,12 +56,30 @@ CG_INLINE void TYPED(direct_tile)(const cg_matmul_args *p, int64_t j, int rows, 
             TYPED(store_some)(c + y * ldc + x * LANES, sum[y][x] + (T)0, x + 1 < vectors ? LANES : last);
 }
 
+/* For a single column, scalars take half as many instructions. */
+CG_INLINE void TYPED(direct_column)(const cg_matmul_args *p, int rows) {
+    const T *a = p->a, *b = p->b;
+    T *c = p->c, sum[DIRECT_ROWS];
+#pragma GCC unroll 8
+    for (int y = 0; y < rows; y++)
+        sum[y] = p->accumulate ? c[y * p->ldc] : 0;
+    for (int64_t l = 0; l < p->k; l++)
+#pragma GCC unroll 8
+        for (int y = 0; y < rows; y++)
+            sum[y] = FMA(a[y * p->lda + l], b[l * p->ldb], sum[y]);
+#pragma GCC unroll 8
+    for (int y = 0; y < rows; y++)
+        c[y * p->ldc] = sum[y] + (T)0;
+}
+
 CG_INLINE void TYPED(direct_rows)(cg_matmul_args p, int rows) {
     for (; p.m >= rows; p.m -= rows, p.a = (const T *)p.a + rows * p.lda, p.c = (T *)p.c + rows * p.ldc) {
         int64_t j = 0;
         for (; p.n - j >= TILE_COLUMNS; j += TILE_COLUMNS)
             TYPED(direct_tile)(&p, j, rows, 2, LANES);
-        if (p.n - j > LANES)
+        if (p.n == 1)
+            TYPED(direct_column)(&p, rows);
+        else if (p.n - j > LANES)
             TYPED(direct_tile)(&p, j, rows, 2, p.n - j - LANES);
         else if (j < p.n)
             TYPED(direct_tile)(&p, j, rows, 1, p.n - j);
