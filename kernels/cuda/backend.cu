@@ -72,7 +72,7 @@ void describe(cg_device *device) {
         !check(device, cudaFuncGetAttributes(&code, nothing), "loading code for it"))
         return;
     cg_format(device->name, sizeof device->name, "%s", properties.name);
-    gpu_of(device).starts_early = code.ptxVersion >= 90;
+    gpu_of(device).since_hopper = code.ptxVersion >= 90;
     device->readers = CG_CUDA_MPI;
     device->total_memory = int64_t(total_bytes);
     device->free_memory = int64_t(free_bytes);

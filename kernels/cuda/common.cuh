@@ -26,7 +26,7 @@ struct Gpu {
     void *scratch = nullptr; // for CUB
     size_t scratch_bytes = 0;
     bool in_range = false;
-    bool starts_early = false; // the card and the code that it runs are of compute capability 9.0 or later
+    bool since_hopper = false; // the card and the code that it runs are of compute capability 9.0 or later
 };
 
 void bind(cg_device *device);
@@ -90,7 +90,7 @@ void launch(cg_device *device, cg_stream stream, const Launch &shape, Kernel ker
     early.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t config = {
         dim3(unsigned(shape.blocks)),  shape.block, shape.shared,
-        gpu_of(device).stream[stream], &early,      shape.early && gpu_of(device).starts_early ? 1U : 0U};
+        gpu_of(device).stream[stream], &early,      shape.early && gpu_of(device).since_hopper ? 1U : 0U};
     check(device, cudaLaunchKernelEx(&config, kernel, args...), shape.name);
 }
 

@@ -105,7 +105,7 @@ template <template <class> class Ring, class G> constexpr Candidate candidate(do
 // loads in flight.
 constexpr Candidate candidates[] = {candidate<BulkRing, FloatTiling<128, 256, 64, 8, 16, 8, 2, 1>>(210, 155),
                                     candidate<ThreadRing, FloatTiling<128, 128, 32, 8, 16, 8, 2, 2>>(185, 110),
-                                    candidate<ThreadRing, FloatTiling<64, 128, 16, 8, 8, 8, 3, 4>>(160, 65),
+                                    candidate<ThreadRing, FloatTiling<64, 128, 16, 8, 8, 8, 3, 3>>(160, 65),
                                     candidate<ThreadRing, FloatTiling<32, 64, 32, 4, 4, 8, 4, 4>>(135, 25),
                                     candidate<ThreadRing, FloatTiling<128, 16, 16, 4, 4, 4, 2, 4>>(100, 40),
                                     candidate<ThreadRing, FloatTiling<16, 32, 64, 4, 1, 32, 6, 1>>(60, 11),
@@ -125,13 +125,32 @@ double nanoseconds(const cg_device *device, const Candidate &c, const cg_matmul_
 }
 
 const Candidate *quickest(cg_device *device, const cg_matmul_args &p) {
-    const bool bulk = gpu_of(device).starts_early && cg_max(p.m, p.n) <= INT32_MAX; // the engine's coordinates are ints
+    const bool bulk = gpu_of(device).since_hopper && cg_max(p.m, p.n) <= INT32_MAX; // the engine's coordinates are ints
     const Candidate *best = nullptr;
     for (const Candidate &c : candidates)
         if (c.type == p.type && int64_t(c.shared) <= device->max_shared_memory && (bulk || !c.bulk) &&
             p.k <= INT32_MAX && (!best || nanoseconds(device, c, p) < nanoseconds(device, *best, p)))
             best = &c;
     return best;
+}
+
+// A few rows or columns beyond the last whole tile would cost as much as a tile, so they may become a product of their
+// own, with a tiling to suit.
+void multiply(cg_device *device, cg_stream stream, const cg_matmul_args &p) {
+    constexpr double launch_time = 10000;
+    auto least_time = [&](const cg_matmul_args &part) { return nanoseconds(device, *quickest(device, part), part); };
+    const Candidate &best = *quickest(device, p);
+    const int64_t m = p.m / best.bm * best.bm, n = p.n / best.bn * best.bn;
+    const cg_matmul_args cuts[][2] = {
+        {cg_matmul_part(&p, 0, m, 0, p.n, 0, p.k), cg_matmul_part(&p, m, p.m, 0, p.n, 0, p.k)},
+        {cg_matmul_part(&p, 0, p.m, 0, n, 0, p.k), cg_matmul_part(&p, 0, p.m, n, p.n, 0, p.k)}};
+    for (const auto &[body, edge] : cuts)
+        if (body.m * body.n > 0 && edge.m * edge.n > 0 &&
+            least_time(body) + least_time(edge) + launch_time < nanoseconds(device, best, p)) {
+            multiply(device, stream, body);
+            return multiply(device, stream, edge);
+        }
+    best.launch(device, stream, p);
 }
 
 } // namespace
@@ -166,9 +185,8 @@ void matmul(cg_device *device, cg_stream stream, const cg_matmul_args *args) {
     const cg_matmul_args &p = *args;
     if (p.blas)
         return blas_matmul(device, stream, args);
-    const Candidate *best = quickest(device, p);
-    if (best && (p.type == CGDIST_F32 || mma_in_order(device, stream)))
-        return best->launch(device, stream, p);
+    if (quickest(device, p) && (p.type == CGDIST_F32 || mma_in_order(device, stream)))
+        return multiply(device, stream, p);
     launch(device, stream, {"plain matmul", cg_ceil_div(p.m, side) * cg_ceil_div(p.n, side), dim3(side, side)},
            p.type == CGDIST_F32   ? plain_gemm<float>
            : p.type == CGDIST_F64 ? plain_gemm<double>

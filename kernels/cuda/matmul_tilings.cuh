@@ -23,8 +23,15 @@ __device__ __forceinline__ void move_c(const cg_matmul_args &p, const Piece &at,
         else
             x[e] = pack.v[e] + T(0);
     }
-    if (STORE && i < p.m && j < p.n)
+    if (!STORE || i >= p.m || j >= p.n)
+        return;
+    if constexpr (N * sizeof(T) == 16) { // a plain assignment would be split into a store for each element
+        uint4 bits;
+        memcpy(&bits, &pack, sizeof bits);
+        __stwb(reinterpret_cast<uint4 *>(c), bits);
+    } else {
         *reinterpret_cast<Pack<T, N> *>(c) = pack;
+    }
 }
 
 // A warp whose cells all lie beyond C's edges only keeps the ring turning. Gives whether this is one.

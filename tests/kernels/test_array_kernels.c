@@ -105,10 +105,11 @@ TEST(matmul_is_a_chain_of_fused_operations) {
 /* Shapes for which a GPU takes its larger tiles, and shares the last ones out among its blocks. They are too large
  * to check whole, so a row in 29 is, and a CPU takes only the thin ones. */
 TEST(large_products_are_chains_too) {
-    const int64_t shapes[][3] = {{2309, 2051, 1301}, {1403, 1499, 601}, {1021, 1031, 259}, {2311, 2053, 13},
-                                 {70001, 15, 19},    {9001, 3, 301},    {13, 9001, 301},   {8101, 15, 301}};
+    const int64_t shapes[][3] = {{2409, 2251, 1301}, {2049, 2051, 1100}, {1403, 1499, 601},
+                                 {1021, 1031, 259},  {2311, 2053, 13},   {70001, 15, 19},
+                                 {9001, 3, 301},     {13, 9001, 301},    {8101, 15, 301}};
     uint64_t counter = 6;
-    for (int trial = device.backend->host_memory ? 16 : 0; trial < 4 * CG_COUNT(shapes); trial++, end_trial()) {
+    for (int trial = device.backend->host_memory ? 20 : 0; trial < 4 * CG_COUNT(shapes); trial++, end_trial()) {
         const cgdist_dtype type = trial % 2 ? CGDIST_F32 : CGDIST_F64;
         const int64_t m = shapes[trial / 4][0], n = shapes[trial / 4][1], k = shapes[trial / 4][2];
         const int64_t size = cg_size_of(type), pitch = pitch_of(type, n);
