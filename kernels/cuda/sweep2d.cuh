@@ -152,14 +152,18 @@ template <class K, int V, int L, int W, int R, int BLOCKS> struct Strip {
         for (int j = 0; j < V; j++) {
             T value = centre[l][j];
             centre[l][j] = x[j];
-            const unsigned changes = CHECKED || K::masked ? update & 1U << j : 1;
-            if (works(j) && !CHECKED && K::masked && !K::relax) {
-                fma_if(changes, value, w.along[0][0], x[j], sum[j]);
+            const unsigned changes = update & 1U << j;
+            const T moved = fma(w.weight(0, row_place), x[j], sum[j]);
+            if (CHECKED) {
+                const int place = 9 * row_place + (column_places >> 2 * j & 3);
+                const T corrected = w.template finish<true, K::relax>(table(), place, moved, value);
+                value = changes ? corrected : value;
+            } else if (works(j) && !K::masked) {
+                value = K::relax ? fma(w.at[0].keep, value, moved) : moved;
+            } else if (works(j) && K::relax) {
+                fma_if(changes, value, w.at[0].keep, value, moved);
             } else if (works(j)) {
-                const T moved =
-                    w.template finish<CHECKED, K::relax>(table(), 9 * row_place + (column_places >> 2 * j & 3),
-                                                         fma(w.weight(0, row_place), x[j], sum[j]), value);
-                value = changes ? moved : value;
+                fma_if(changes, value, w.along[0][0], x[j], sum[j]);
             }
             x[j] = value;
         }

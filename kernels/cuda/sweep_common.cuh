@@ -12,7 +12,7 @@ namespace cg {
 
 enum class Source { none, constant, array };
 
-// What a kernel is compiled for. RELAX is for an omega other than 1; by the uniform rule, it takes 1 too.
+// What a kernel is compiled for. RELAX is for an omega other than 1; a uniform 3D tile then takes 1 too.
 // With RED_BLACK, the cells of the other colour cost nothing, and without it they are worked out and dropped. MASKED
 // can follow the cells' states.
 template <class T, cg_rule RULE, Source SOURCE, bool RELAX, bool RED_BLACK = false, bool MASKED = false> struct Kind {
