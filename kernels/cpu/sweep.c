@@ -3,6 +3,7 @@
  * A thread takes a tile of the row and streams through the rows, keeping the last two of every level in a ring that
  * stays in cache. A level's row takes the place of the row before it one level down, which it is the last to need.
  * Tiles overlap by the number of levels, and reach around periodic faces. */
+#include "base/decode.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/shared/sixth.h"
 #include "kernels/shared/spot.h"
@@ -23,7 +24,7 @@ static inline void widen(const cg_sweep_args *a, const tile *t, int axis, int la
     *end = cg_min(t->end[axis] + later, a->grid.n[axis] - origin + beyond);
 }
 
-/* What lies outside the grid, and the states of cells that are all free: as long as the widest line of a tile. */
+/* What lies outside the grid: as long as the widest line of a tile. */
 static const double zeros[TILE_BYTES_2D / sizeof(double) + 2 * MOST_LEVELS];
 
 static inline int64_t ring_slots(int levels) {

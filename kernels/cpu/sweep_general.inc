@@ -18,7 +18,6 @@ CG_INLINE void TYPED(uniform_run)(const cg_sweep_args *a, TYPED(run) r, int dims
     const T w0 = (T)w->along[0][r.place[0] != 0], w1 = (T)w->along[1][r.place[1] != 0];
     const T w2 = (T)w->along[2][r.place[2] != 0], share = (T)w->source, constant = (T)a->constant;
     const T scale = (T)w->at[place].scale, offset = (T)w->at[place].offset, keep = (T)w->at[place].keep;
-    const uint8_t *state = a->state ? a->state + r.at : (const uint8_t *)zeros;
     const bool relax = a->omega != 1;
 #pragma omp simd
     for (int k = 0; k < r.count; k++) {
@@ -30,10 +29,24 @@ CG_INLINE void TYPED(uniform_run)(const cg_sweep_args *a, TYPED(run) r, int dims
         if (!simple) {
             const T old = r.centre[k], moved = FMA(keep, old, sum);
             sum = relax ? moved : sum;
-            sum = ((k & 1) != r.parity) & (state[k] == CG_FREE) ? sum : old;
+            sum = (k & 1) != r.parity ? sum : old;
         }
         r.out[k] = sum;
     }
+}
+
+/* Gives the cells that are not free their values back. Looking at bytes would halve the vector loop's speed. */
+static void TYPED(restore_held)(const uint8_t *state, const T *old, T *out, int count) {
+    _Static_assert(CG_FREE == 0, "a word of free cells is 0");
+    int k = 0;
+    for (uint64_t word; k + 8 <= count; k += 8)
+        for (memcpy(&word, state + k, 8); word != 0;) {
+            const int byte = __builtin_ctzll(word) / 8, cell = k + (CG_BIG_ENDIAN ? 7 - byte : byte);
+            out[cell] = old[cell];
+            word &= ~(UINT64_C(0xff) << 8 * byte);
+        }
+    for (; k < count; k++)
+        out[k] = state[k] == CG_FREE ? out[k] : old[k];
 }
 
 CG_INLINE void TYPED(linked_run)(const cg_sweep_args *a, TYPED(run) r, int dims) {
@@ -54,7 +67,7 @@ CG_INLINE void TYPED(linked_run)(const cg_sweep_args *a, TYPED(run) r, int dims)
 }
 
 CG_INLINE void TYPED(any_run)(const cg_sweep_args *a, const TYPED(run) * r, int dims) {
-    const bool simple = a->omega == 1 && a->colour == CG_EVERY_CELL && !a->state;
+    const bool simple = a->omega == 1 && a->colour == CG_EVERY_CELL;
     const T *source = a->source;
     if (a->rule == CG_LINKED_RULE)
         TYPED(linked_run)(a, *r, dims);
@@ -125,5 +138,7 @@ static void TYPED(general_line)(const TYPED(levels) * v, int level, int64_t i, i
             TYPED(any_run)(a, &r, 2);
         else
             TYPED(any_run)(a, &r, 3);
+        if (a->rule == CG_UNIFORM_RULE && a->state)
+            TYPED(restore_held)(a->state + r.at, r.centre, r.out, r.count);
     }
 }
