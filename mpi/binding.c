@@ -38,6 +38,16 @@ int cg_needless_sharer(const cg_binding *bindings, int ranks) {
     return -1;
 }
 
+int cg_next_sharer(const cg_binding *bindings, int ranks, int rank, int step) {
+    const cg_binding *mine = &bindings[rank];
+    for (int i = 1; i < ranks && mine->gpus > 0; i++) {
+        const int other = (rank + ranks + step * i) % ranks;
+        if (users(&bindings[other], 1, mine->node, mine->gpu_id[mine->gpu]))
+            return other;
+    }
+    return rank;
+}
+
 bool cg_gpus_hidden(const cg_binding *bindings, int ranks) {
     for (const cg_binding *binding = bindings; binding < bindings + ranks; binding++)
         if (memcmp(binding->gpu_id, bindings[binding->node].gpu_id, sizeof binding->gpu_id) != 0)

@@ -21,6 +21,9 @@ void cg_assign_gpus(cg_binding *bindings, int ranks);
 /* A rank that shares its GPU while one that a rank on its node sees is idle, or -1. */
 int cg_needless_sharer(const cg_binding *bindings, int ranks);
 
+/* Of the ring of ranks on the GPU of `rank`, the next (`step` is 1), the one before (-1), or itself (0). */
+int cg_next_sharer(const cg_binding *bindings, int ranks, int rank, int step);
+
 /* Whether ranks on one node see different GPUs, which keeps CUDA from passing memory between them. */
 bool cg_gpus_hidden(const cg_binding *bindings, int ranks);
 

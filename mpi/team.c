@@ -14,6 +14,7 @@ struct cg_communicators {
 
 /* MPI counts are ints. */
 #define PIECE CG_GIB
+enum { SIGNAL_TAG = 32767 }; /* the highest that every MPI has, so that no message takes it */
 
 static bool check(cg_team *team, int code, const char *what) {
     if (code == MPI_SUCCESS)
@@ -182,4 +183,14 @@ void cg_transfer(cg_team *team, const cg_message *messages, int count) {
         }
     for (int i = 0; i < started; i++)
         check(team, MPI_Wait(&requests[i], MPI_STATUS_IGNORE), "a message");
+}
+
+void cg_signal(cg_team *team, int peer) {
+    MPI_Request *request = team->comm->requests;
+    if (check(team, MPI_Isend(NULL, 0, MPI_BYTE, peer, SIGNAL_TAG, team->comm->all, request), "starting a signal"))
+        check(team, MPI_Request_free(request), "a signal");
+}
+
+void cg_await_signal(cg_team *team, int peer) {
+    check(team, MPI_Recv(NULL, 0, MPI_BYTE, peer, SIGNAL_TAG, team->comm->all, MPI_STATUS_IGNORE), "a signal");
 }

@@ -58,6 +58,10 @@ typedef struct {
 /* Starts all the messages and waits for them. */
 void cg_transfer(cg_team *team, const cg_message *messages, int count);
 
+/* An empty message between two ranks. The sender does not wait. */
+void cg_signal(cg_team *team, int peer);
+void cg_await_signal(cg_team *team, int peer);
+
 /* Not collective: the process's own start and end, and what the library and the launcher say of themselves. */
 int cg_mpi_start(void);
 bool cg_mpi_running(void);

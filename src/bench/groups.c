@@ -8,11 +8,12 @@
 static const struct {
     const char *name;
     cgdist_status (*run)(cg_bench *b);
-} groups[] = {{"add", cg_bench_add},       {"calc", cg_bench_calc},
-              {"reduce", cg_bench_reduce}, {"axis", cg_bench_axis},
-              {"mean", cg_bench_mean},     {"matmul", cg_bench_matmul},
-              {"jacobi", cg_bench_jacobi}, {"gauss-seidel", cg_bench_gauss_seidel},
-              {"solve", cg_bench_solve},   {"heat", cg_bench_heat}};
+} groups[] = {{"add", cg_bench_add},        {"calc", cg_bench_calc},
+              {"reduce", cg_bench_reduce},  {"axis", cg_bench_axis},
+              {"mean", cg_bench_mean},      {"matmul", cg_bench_matmul},
+              {"jacobi", cg_bench_jacobi},  {"gauss-seidel", cg_bench_gauss_seidel},
+              {"solve", cg_bench_solve},    {"heat", cg_bench_heat},
+              {"scaling", cg_bench_scaling}};
 
 const char *cgdist_bench_name(int index) {
     return index >= 0 && index < CG_COUNT(groups) ? groups[index].name : NULL;

@@ -155,3 +155,16 @@ cgdist_status cg_bench_gauss_seidel(cg_bench *b) {
             status = time_sweeps(b, CGDIST_GAUSS_SEIDEL, (problem){dims, CGDIST_F64, (variant)v, .once = 0});
     return status;
 }
+
+cgdist_status cg_bench_scaling(cg_bench *b) {
+    const int64_t edge = cg_bench_edge(b, 32768, 4096);
+    const problem p = {2, CGDIST_F64, COUNTED, {edge, edge}};
+    cgdist_solver_options solver;
+    CGDIST_INIT(cgdist_solver_options, &solver);
+    solver.iters = b->context->gpu ? 1000 : 240;
+    const cgdist_status status = run(b, &p, CGDIST_JACOBI, &solver);
+    const double seconds = b->context->report.seconds.compute / (double)solver.iters;
+    const cg_text work = work_of(&p, ", Jacobi");
+    cg_bench_report(b, (cgdist_bench_row){"scaling", work.text, "Gcell/s", .rate = 1e-9 * cells_of(&p) / seconds});
+    return status;
+}

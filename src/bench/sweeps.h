@@ -6,5 +6,6 @@
 
 cgdist_status cg_bench_jacobi(cg_bench *b);
 cgdist_status cg_bench_gauss_seidel(cg_bench *b);
+cgdist_status cg_bench_scaling(cg_bench *b); /* one large problem, to be run on several numbers of ranks */
 
 #endif

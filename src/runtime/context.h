@@ -17,6 +17,8 @@ struct cgdist_context {
     cg_pool *pool;
     bool usable, gpu;
     const cg_transport *transport;
+    bool turns;                  /* some ranks take turns on a GPU */
+    int turn_before, turn_after; /* the ranks with the turns beside this one's; its own where it takes none */
     /* Bytes that the poorest rank's arrays may take. With `one_pool`, the two kinds count towards the same limit. */
     int64_t device_limit, host_limit;
     bool one_pool;

@@ -128,11 +128,16 @@ static bool bind(cgdist_context *c, cg_binding *bindings) {
         c->device.backend->open(&c->device);
     if (!cg_agree(&c->team))
         return false;
-    const cg_transport_request request = {c->config.transport, c->gpu, cg_gpus_hidden(bindings, c->team.size)};
+    const cg_transport_request request = {c->config.transport, c->gpu, cg_gpus_hidden(bindings, c->team.size),
+                                          cg_combined(&c->team, CG_MOST, bindings[c->team.rank].sharing) > 1};
     cg_text choice;
     c->transport = cg_choose_transport(&c->team, &c->device, request, &choice);
     if (cg_ok(&c->error))
         cg_say(c, CGDIST_DETAIL, "transport: %s", choice.text);
+    /* A copy within a GPU would have to wait for a turn of its own, but those to and from the host do not. */
+    c->turns = c->gpu && request.shared && !c->transport->from_device;
+    c->turn_before = cg_next_sharer(bindings, c->team.size, c->team.rank, c->turns ? -1 : 0);
+    c->turn_after = cg_next_sharer(bindings, c->team.size, c->team.rank, c->turns ? 1 : 0);
     set_limits(c, &bindings[c->team.rank]);
     share_bindings(c, bindings);
     return cg_agree(&c->team);

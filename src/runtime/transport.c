@@ -60,6 +60,7 @@ const cg_transport *cg_choose_transport(cg_team *team, cg_device *device, cg_tra
                            : !supported   ? "this MPI library has no CUDA support"
                            : request.hidden && automatic
                                ? "ranks on one node see different GPUs, as under srun --gpus-per-task"
+                           : request.shared && automatic  ? "ranks share a GPU"
                            : team->size == 1 && automatic ? "one rank exchanges nothing"
                                                           : NULL;
     if (automatic && !obstacle)

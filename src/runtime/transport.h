@@ -18,6 +18,7 @@ typedef struct {
     cgdist_transport wanted;
     bool gpu;
     bool hidden; /* ranks on one node see different GPUs */
+    bool shared; /* some ranks share a GPU */
 } cg_transport_request;
 
 /* Collective. Gives the same transport on every rank, and a line for -v that says why; or fails, and gives any. */

@@ -8,7 +8,6 @@ solvers the compute time that ordinary solver commands report on a GPU, each in 
 rocks   conductivity of 512^3 pores on a GPU, beside TauFactor's loop at its default tolerance
 media   solve on hard media of 96^3 on the CPU, beside PyAMG's Ruge-Stuben with CG, set-up included on both sides
 cycles  the iterations that solve takes on those media as they grow, which are the same on any device
-shared  Jacobi on four ranks that share one GPU, beside one rank
 cpu     Jacobi beside NumPy and a plain OpenMP loop, the exact sum beside NumPy's, solve beside PyAMG, and start-up
 stream  time and memory as the input grows
 gzip    the whole reduce command on compressed input, beside an h5py script, on one core
@@ -74,8 +73,8 @@ def timed(work, clock=time.perf_counter):
     return clock() - start
 
 
-def report(*words, launcher=()):
-    return json.loads(subprocess.check_output([*launcher, PROGRAM, *map(str, words), "--json", "-q"]))
+def report(*words):
+    return json.loads(subprocess.check_output([PROGRAM, *map(str, words), "--json", "-q"]))
 
 
 def compute(*words, repeats=3):
@@ -152,16 +151,6 @@ def cycles():
             np.save("k.npy", make(shape))
             counts.append(report("solve", 0, "--coef", "k.npy", *module.THROUGH, "-O", "--check", "off")["iterations"])
         print(f"{name:16}", *(f"{count:6}" for count in counts), flush=True)
-
-
-def shared():
-    words = ["jacobi", generate("a.h5", "32768,32768"), "--iters", 1000, "-o", "out.h5", "-O", "--device", "gpu"]
-    one = compute(*words, repeats=1)
-    for transport in ("auto", "staged"):
-        four = report(*words, "--transport", transport, launcher=["mpirun", "-np", "4", "--bind-to", "none"])
-        show(f"Jacobi 32768^2, 4 ranks, {four['transport']}", four["seconds"]["compute"], "one rank", one)
-        if four["transport"] == "staged":
-            break
 
 
 def cpu():
@@ -274,7 +263,7 @@ def short():
 
 
 if __name__ == "__main__":
-    listed = gpu, solvers, rocks, media, cycles, shared, cpu, stream, gzip, flat, chunks, climate, files, short
+    listed = gpu, solvers, rocks, media, cycles, cpu, stream, gzip, flat, chunks, climate, files, short
     groups = {group.__name__: group for group in listed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="+", choices=groups)

@@ -207,6 +207,7 @@ def test_gpus_are_shared_out_and_waste_is_noticed():
     assert "another on its node is idle" in log_with("0", "0", "1,2")
     assert "1 of 2 ranks have no GPU" in log_with("0", "")
     assert "staged, since ranks on one node see different GPUs" in log_with("0", "1")
+    assert "staged, since ranks share a GPU" in log_with("0", "0")
     assert "ms cuda-aware and" in log_with("0,1", "0,1")
 
 
@@ -225,5 +226,6 @@ def test_bench_checks_and_times_every_kernel(device):
         "gauss-seidel",
         "solve",
         "heat",
+        "scaling",
     }
     assert all(row["rate"] > 0 for row in rows)
