@@ -35,7 +35,7 @@ enum {
 #include "kernels/cpu/matmul.inc"
 
 static bool packing_pays(const cg_matmul_args *p) {
-    return p->m > 16 && p->n > 64 && p->k > 32 && p->m * p->n * p->k > 128 * 128 * 128;
+    return p->m > 16 && p->n > 64 && p->k > 32 && p->m * p->n * p->k > INT64_C(128) * 128 * 128;
 }
 
 /* Where B is narrow, A's rows are followed a long way; where it is wide, a few of its own rows are. Either way the

@@ -63,10 +63,11 @@ CG_INLINE void TYPED(direct_column)(const cg_matmul_args *p, int rows) {
 #pragma GCC unroll 8
     for (int y = 0; y < rows; y++)
         sum[y] = p->accumulate ? c[y * p->ldc] : 0;
-    for (int64_t l = 0; l < p->k; l++)
+    for (int64_t l = 0; l < p->k; l++) {
 #pragma GCC unroll 8
         for (int y = 0; y < rows; y++)
             sum[y] = FMA(a[y * p->lda + l], b[l * p->ldb], sum[y]);
+    }
 #pragma GCC unroll 8
     for (int y = 0; y < rows; y++)
         c[y * p->ldc] = sum[y] + (T)0;

@@ -151,7 +151,7 @@ static bool fetch_summary(const cg_slicer *s) {
 static int moduli_for(cgdist_dtype type, int bits) {
     const double needed = ldexp(2.3, type == CGDIST_I64 ? (int)cg_min(bits, 62) : bits);
     int count = 0;
-    for (double range = 1; range < needed; range *= moduli[count++])
+    for (cg_u128 range = 1; (double)range < needed; range *= moduli[count++])
         assert(count < (type == CGDIST_F64 ? CG_MOST_MODULI : CG_NARROW_MODULI));
     return count;
 }
