@@ -5,6 +5,8 @@
 #include "kernels/cuda/common.cuh"
 #include "kernels/shared/axis.h"
 
+#include <limits>
+
 namespace cg {
 namespace {
 
@@ -17,47 +19,73 @@ constexpr int words_of = KIND == CG_OF_SUM                ? 5
                          : KIND == CG_OF_WEIGHTED_MOMENTS ? CG_RECORD_MOST
                                                           : 5;
 
-// Adds N weighted values to a record with a third of the usual work. Gives false, and does nothing, unless their
-// exponents are tame and close together.
-template <class T, int N> __device__ __forceinline__ bool add_products(double *record, T (&x)[N], double (&w)[N]) {
-    constexpr cg_record_kind kind = CG_OF_WEIGHTED_SUM;
-    constexpr bool narrow = sizeof(T) == 4; // then a product's error has 24 bits, and those add up in one double
-    Exponents<T> values;
-    Exponents<double> weights;
-    int valid = 0;
+template <cg_record_kind KIND> constexpr bool weighted = KIND == CG_OF_WEIGHTED_SUM || KIND == CG_OF_WEIGHTED_MOMENTS;
+
+template <cg_record_kind KIND, class T> __device__ __forceinline__ void add_value(double *record, T x, double weight) {
+    cg_record_add(record, KIND, dtype_of<T>, double(x), int64_t(x), weight);
+}
+
+// Makes NaN 0, with its weights if there are any, and gives how many values are left.
+template <class T, int N, class... W> __device__ __forceinline__ int drop_missing(T (&x)[N], W (&...w)[N]) {
+    bool any = false;
+#pragma unroll
+    for (int i = 0; i < N; i += 2)
+        any |= (x[i] != x[i]) | (x[i + 1] != x[i + 1]);
+    if (!any)
+        return N;
+    int valid = N;
 #pragma unroll
     for (int i = 0; i < N; i++) {
         const bool missing = x[i] != x[i];
-        valid += !missing;
+        valid -= missing;
         x[i] = missing ? 0 : x[i];
-        w[i] = missing ? 0 : w[i];
-        values.see(x[i]);
-        weights.see(w[i]);
+        ((w[i] = missing ? 0 : w[i]), ...);
     }
-    const int top = values.high() + weights.high(), limit = narrow ? 126 : 449;
-    if (top - values.low() - weights.low() > (narrow ? 26 : 44) || max(values.high(), -values.low()) > limit ||
-        max(weights.high(), -weights.low()) > 449)
+    return valid;
+}
+
+// Adds the two parts of a cut sum to the expansion at `first`. They nearly always fit in its first TERMS.
+template <int TERMS>
+__device__ __forceinline__ void absorb_cut(double *record, int first, int terms, const CutSum &sum) {
+    double *term = record + first;
+    const double upper = cg_two_sum(&term[1], cg_two_sum(&term[0], sum.upper()));
+    double lower = cg_two_sum(&term[1], sum.low);
+    if (TERMS > 2)
+        lower = cg_two_sum(&term[2], lower);
+    if (upper != 0 || lower != 0) {
+        cg_record_absorb(record, first, terms, upper);
+        cg_record_absorb(record, first + 1, terms - 1, lower);
+    }
+}
+
+// Adds N weighted values to a record's sums with a quarter of the usual work. Gives false, and does nothing, unless
+// their exponents are tame and close together.
+template <class T, int N>
+__device__ __forceinline__ bool add_products(double *record, const T (&x)[N], const double (&w)[N]) {
+    const Exponents values = exponents_of(x), weights = exponents_of_weights(w);
+    const int top = values.high + weights.high, span = top - values.low - weights.low;
+    if (span > CutSum::bits - 53 || !values.within(sizeof(T) == 4 ? 126 : 449) || !weights.within(449))
         return false;
-    CutSum products(top), errors(top - 53), weight(weights.high());
+    const int terms = cg_sum_terms(CG_OF_WEIGHTED_SUM);
+    CutSum products(top), errors(top - 53), weight(weights.high);
+    if (sizeof(T) == 4 && span <= CutSum::bits - 75) { // a float times a double has 77 bits, of which two are in `span`
 #pragma unroll
-    for (int i = 0; i < N; i++) {
-        const double product = double(x[i]) * w[i], error = fma(double(x[i]), w[i], -product);
-        products.add(product);
-        weight.add(w[i]);
-        if (narrow)
-            errors.low += error;
-        else
-            errors.add(error);
+        for (int i = 0; i < N; i++)
+            products.add(double(x[i]), w[i]);
+    } else {
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            const double product = double(x[i]) * w[i];
+            products.add(product);
+            errors.add(fma(double(x[i]), w[i], -product));
+        }
+        absorb_cut<3>(record, CG_RECORD_SUM + 1, terms - 1, errors);
     }
-    const int terms = cg_sum_terms(kind);
-    record[CG_RECORD_VALID] += valid;
-    cg_record_absorb(record, CG_RECORD_SUM, terms, products.upper());
-    cg_record_absorb(record, CG_RECORD_SUM + 1, terms - 1, products.low);
-    cg_record_absorb(record, CG_RECORD_SUM + 1, terms - 1, narrow ? errors.low : errors.upper());
-    if (!narrow)
-        cg_record_absorb(record, CG_RECORD_SUM + 2, terms - 2, errors.low);
-    cg_record_absorb(record, cg_weights_at(kind), CG_WEIGHT_TERMS, weight.upper());
-    cg_record_absorb(record, cg_weights_at(kind) + 1, CG_WEIGHT_TERMS - 1, weight.low);
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        weight.add(w[i]);
+    absorb_cut<sizeof(T) == 4 ? 2 : 3>(record, CG_RECORD_SUM, terms, products);
+    absorb_cut<2>(record, cg_weights_at(CG_OF_WEIGHTED_SUM), CG_WEIGHT_TERMS, weight);
     return true;
 }
 
@@ -66,72 +94,87 @@ template <class T, bool ORDER> struct Walk {
     const T *data;
     const double *weights;
     const int32_t *order;
-    int64_t stride, weight_stride; // from one of this thread's values to the next; with an ORDER, for one place
-    int step;
+    int stride, weight_stride; // from one of this thread's values to the next; with an ORDER, for one place
+    int step, left;
 
-    __device__ __forceinline__ int64_t place(int i) const { return ORDER ? order[i * step] : i; }
-    __device__ __forceinline__ T value(int64_t place) const { return data[place * stride]; }
-    __device__ __forceinline__ double weight(int64_t place) const { return weights[place * weight_stride]; }
-    __device__ __forceinline__ void advance(int count) {
+    __device__ __forceinline__ int64_t offset(int i, int apart) const {
+        return ORDER ? __ldg(order + int64_t(i) * step) * apart : int64_t(i) * apart;
+    }
+    __device__ __forceinline__ T value(int i) const { return __ldg(data + offset(i, stride)); }
+    __device__ __forceinline__ double weight(int i) const { return __ldg(weights + offset(i, weight_stride)); }
+
+    __device__ __forceinline__ Walk after(int count) const {
+        Walk next = *this;
+        next.left -= count;
         if (ORDER) {
-            order += count * step;
+            next.order += int64_t(count) * step;
         } else {
-            data += count * stride;
-            weights += count * weight_stride;
+            next.data += int64_t(count) * stride;
+            next.weights += int64_t(count) * weight_stride;
+        }
+        return next;
+    }
+
+    // Sets each x[i] to get(i), or past the end to `rest`.
+    template <class X, int N, class Get> __device__ __forceinline__ void load(X (&x)[N], X rest, Get get) const {
+        if (left >= N) {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                x[i] = get(i);
+        } else {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                x[i] = i < left ? get(i) : rest;
         }
     }
 };
 
-template <class T, cg_record_kind KIND, bool ORDER, int N>
-__device__ __forceinline__ void add_values(double *record, Walk<T, ORDER> walk, int64_t left) {
-    constexpr bool weighted = KIND == CG_OF_WEIGHTED_SUM || KIND == CG_OF_WEIGHTED_MOMENTS;
-    auto add = [&](T x, double w) { cg_record_add(record, KIND, dtype_of<T>, double(x), int64_t(x), w); };
-    auto add_singly = [&](int count) {
+// A value that changes nothing in a record, but for the count of integers.
+template <class T, cg_record_kind KIND>
+constexpr T padding = std::is_floating_point_v<T> ? std::numeric_limits<T>::quiet_NaN()
+                      : KIND == CG_OF_MIN         ? std::numeric_limits<T>::max()
+                      : KIND == CG_OF_MAX         ? std::numeric_limits<T>::min()
+                                                  : 0;
+
+// Adds the next values of a walk, which are in x, and gives true; or gives false if they must go one by one.
+template <cg_record_kind KIND, class T, bool ORDER, int N>
+__device__ __forceinline__ bool add_batch(double *record, const Walk<T, ORDER> &walk, T (&x)[N]) {
+    if constexpr (KIND == CG_OF_WEIGHTED_SUM && std::is_floating_point_v<T>) {
+        double w[N];
+        walk.load(w, 0.0, [&](int i) { return walk.weight(i); });
+        const int valid = drop_missing(x, w);
+        if (!add_products(record, x, w))
+            return false;
+        record[CG_RECORD_VALID] += valid;
+    } else if constexpr (KIND == CG_OF_SUM && std::is_same_v<T, float>) {
+        const int valid = drop_missing(x);
+        double total;
+        if (!sum_without_rounding(x, total))
+            return false;
+        record[CG_RECORD_VALID] += valid;
+        cg_record_absorb(record, CG_RECORD_SUM, cg_sum_terms(KIND), total);
+    } else if constexpr (!weighted<KIND>) {
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            add_value<KIND>(record, x[i], 1);
+        if (std::is_integral_v<T>)
+            record[CG_RECORD_VALID] -= max(N - walk.left, 0);
+    }
+    return !weighted<KIND> || (KIND == CG_OF_WEIGHTED_SUM && std::is_floating_point_v<T>);
+}
+
+template <cg_record_kind KIND, int N, class T, bool ORDER>
+__device__ __forceinline__ void add_values(double *record, Walk<T, ORDER> walk) {
+    // Hiding how the pointers were made keeps the compiler from doing so again for every load.
+    asm("" : "+l"(walk.data), "+l"(walk.order));
+    for (; walk.left > 0; walk = walk.after(N)) {
+        T x[N];
+        walk.load(x, padding<T, KIND>, [&](int i) { return walk.value(i); });
+        if (add_batch<KIND>(record, walk, x))
+            continue;
 #pragma unroll 1
-        for (int i = 0; i < count; i++)
-            add(walk.value(walk.place(i)), weighted ? walk.weight(walk.place(i)) : 1);
-    };
-    if constexpr (weighted) {
-        for (; left > 0; left -= N, walk.advance(N)) {
-            if constexpr (KIND == CG_OF_WEIGHTED_SUM && std::is_floating_point_v<T>) {
-                T x[N];
-                double w[N];
-                auto load = [&](int count) {
-#pragma unroll
-                    for (int i = 0; i < N; i++) {
-                        const int64_t place = i < count ? walk.place(i) : 0;
-                        x[i] = i < count ? walk.value(place) : T(NAN);
-                        w[i] = i < count ? walk.weight(place) : 0;
-                    }
-                };
-                if (left >= N)
-                    load(N);
-                else
-                    load(int(left));
-                if (add_products(record, x, w))
-                    continue;
-            }
-            add_singly(int(cg_min(left, N)));
-        }
-    } else {
-        for (; left >= N; left -= N, walk.advance(N)) {
-            T x[N];
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                x[i] = walk.value(walk.place(i));
-            if constexpr (std::is_same_v<T, float> && KIND == CG_OF_SUM) {
-                double total;
-                if (sum_without_rounding(x, total)) {
-                    record[CG_RECORD_VALID] += N;
-                    cg_record_absorb(record, CG_RECORD_SUM, cg_sum_terms(KIND), total);
-                    continue;
-                }
-            }
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                add(x[i], 1);
-        }
-        add_singly(int(left));
+        for (int i = 0; i < min(walk.left, N); i++)
+            add_value<KIND>(record, walk.value(i), weighted<KIND> ? walk.weight(i) : 1);
     }
 }
 
@@ -140,6 +183,7 @@ struct Blocks {
     unsigned across, bins, parts;
 };
 
+// A thread loads N values at a time, and a multiprocessor must hold RESIDENT blocks.
 template <class T, cg_record_kind KIND, bool ORDER, int N, int RESIDENT>
 __global__ void __launch_bounds__(threads, RESIDENT) axis_kernel(const cg_axis_args p, const Blocks blocks) {
     constexpr int words = words_of<KIND>;
@@ -162,10 +206,11 @@ __global__ void __launch_bounds__(threads, RESIDENT) axis_kernel(const cg_axis_a
         const Walk<T, ORDER> walk = {static_cast<const T *>(in.data) + (outer * in.length + skipped) * in.inner + inner,
                                      in.weights + outer * stride[0] + skipped * stride[1] + inner * stride[2],
                                      in.order + first,
-                                     step * in.inner,
-                                     step * stride[1],
-                                     int(blockDim.y)};
-        add_values<T, KIND, ORDER, N>(record, walk, (end - first + blockDim.y - 1) >> (__ffs(blockDim.y) - 1));
+                                     int(step * in.inner),
+                                     int(step * stride[1]),
+                                     int(blockDim.y),
+                                     int((end - first + blockDim.y - 1) >> (__ffs(blockDim.y) - 1))};
+        add_values<KIND, N>(record, walk);
     }
     const int me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
     double other[words] = {};
@@ -205,7 +250,7 @@ using Kernel = void (*)(cg_axis_args, Blocks);
 
 template <class T, bool ORDER> Kernel kernel_for(cg_record_kind kind) {
     switch (kind) {
-    case CG_OF_SUM: return axis_kernel<T, CG_OF_SUM, ORDER, 8, 0>;
+    case CG_OF_SUM: return axis_kernel<T, CG_OF_SUM, ORDER, 64 / sizeof(T), 4>;
     case CG_OF_MOMENTS: return axis_kernel<T, CG_OF_MOMENTS, ORDER, 8, 0>;
     case CG_OF_WEIGHTED_SUM: return axis_kernel<T, CG_OF_WEIGHTED_SUM, ORDER, 16, 2>;
     case CG_OF_WEIGHTED_MOMENTS: return axis_kernel<T, CG_OF_WEIGHTED_MOMENTS, ORDER, 8, 0>;
@@ -217,12 +262,15 @@ template <class T, bool ORDER> Kernel kernel_for(cg_record_kind kind) {
 } // namespace
 
 void axis(cg_device *device, cg_stream stream, const cg_axis_args *p) {
-    // Along the reduced axis: enough threads to fill a warp and then the card, while each keeps some work.
+    // Along the reduced axis: enough threads to fill a sector and then the card, while each keeps some work. A thread
+    // should have a few kilobytes, against the cost of merging its record, but no more, so that blocks are short.
     const cg_binned &in = p->in;
     const int64_t card = int64_t(device->multiprocessors) * 2048;
     dim3 block(power_of_two(in.inner, 32));
-    int64_t wanted = cg_max(32 / block.x, card / cg_record_count(p));
-    block.y = power_of_two(cg_min(wanted, in.length / in.bins / p->parts / 8), threads / block.x);
+    const int64_t depth = in.length / in.bins / p->parts;
+    const int64_t lanes = cg_clamp(depth * cg_size_of(in.type) / (cg_keeps_weights(p->kind) ? 4096 : 2048), 8, 64);
+    const int64_t wanted = cg_max(cg_max(lanes / block.x, card / cg_record_count(p)), depth >= 1024 ? 2 : 1);
+    block.y = power_of_two(cg_min(wanted, depth / 8), threads / block.x);
     block.z = power_of_two(in.outer, cg_min(64, threads / (block.x * block.y)));
     block.x = power_of_two(in.inner, threads / (block.y * block.z));
     const int64_t across = cg_ceil_div(in.inner, block.x);

@@ -4,44 +4,43 @@
 
 namespace cg {
 
-// Gives whether `sum` is the exact and finite sum of the N values.
-template <int N> __device__ __forceinline__ bool sum_without_rounding(const float (&x)[N], double &sum) {
-    static_assert(N <= 16);
-    constexpr unsigned spread = 53 - 24 - 4 - 1; // the bits of f64, less those of f32, of N and of a margin
-    unsigned least = ~0U;                        // of the doubled bits less one, so that zeros do not count
-    float most = 0;
-    sum = 0;
-#pragma unroll
-    for (int i = 0; i < N; i++) {
-        least = min(least, __float_as_uint(x[i]) * 2 - 1);
-        most = fmaxf(most, fabsf(x[i]));
-        sum += x[i];
-    }
-    return isfinite(sum) && __float_as_uint(most) >> 23 <= (least >> 24) + spread;
-}
+// Bounds on some values, not counting zeros: 2^low <= |x| < 2^high, unless x is subnormal. NaN and infinity lie above
+// all others.
+struct Exponents {
+    int low, high;
 
-// Bounds on the exponents of some values, not counting zeros: 2^low <= |x| < 2^high, unless x is subnormal. NaN and
-// infinity lie above all others.
-template <class T> struct Exponents {
-    static constexpr int shift = sizeof(T) == 4 ? 24 : 21, bias = sizeof(T) == 4 ? 127 : 1023;
-    unsigned least = ~0U, most = 0; // of the doubled top word; `least` is one less, so that zeros do not count
-
-    __device__ __forceinline__ void see(T x) {
-        unsigned key;
-        if constexpr (sizeof(T) == 4)
-            key = __float_as_uint(x) * 2;
-        else
-            key = unsigned(__double2hiint(x)) * 2 + min(unsigned(__double2loint(x)), 1U);
-        least = min(least, key - 1);
-        most = max(most, key);
-    }
-    __device__ __forceinline__ int high() const { return most ? int(most >> shift) - bias + 1 : 0; }
-    __device__ __forceinline__ int low() const { return most ? int(least >> shift) - bias : 0; }
+    __device__ __forceinline__ bool within(int limit) const { return high <= limit && low >= -limit; }
 };
 
-// Adds up at most 16 doubles below 2^top. They are cut at a fixed place by adding them to a large constant; the parts
-// below the cut add up exactly if none has a bit below 2^(top - 97).
+// From keys that are 0 for a zero, and have the biased exponent from bit SHIFT up.
+template <int N, int SHIFT, int BIAS, class Key> __device__ __forceinline__ Exponents exponents_by(Key key) {
+    unsigned least = ~0U, most = 0; // `least` is one less, so that zeros do not count
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        least = min(least, key(i) - 1);
+        most = max(most, key(i));
+    }
+    return most ? Exponents{int(least >> SHIFT) - BIAS, int(most >> SHIFT) - BIAS + 1} : Exponents{0, 0};
+}
+
+template <int N> __device__ __forceinline__ Exponents exponents_of(const float (&x)[N]) {
+    return exponents_by<N, 24, 127>([&](int i) { return __float_as_uint(x[i]) * 2; });
+}
+
+template <int N> __device__ __forceinline__ Exponents exponents_of(const double (&x)[N]) {
+    return exponents_by<N, 21, 1023>(
+        [&](int i) { return unsigned(__double2hiint(x[i])) * 2 + (__double2loint(x[i]) != 0); });
+}
+
+// No weight is subnormal, so its top word tells all.
+template <int N> __device__ __forceinline__ Exponents exponents_of_weights(const double (&w)[N]) {
+    return exponents_by<N, 20, 1023>([&](int i) { return unsigned(__double2hiint(w[i])); });
+}
+
+// Adds up at most 16 numbers below 2^top. They are cut at a fixed place by adding them to a large constant; the parts
+// below the cut add up exactly if none has a bit below 2^(top - bits).
 struct CutSum {
+    static constexpr int bits = 97;
     double constant, high, low = 0;
 
     __device__ __forceinline__ explicit CutSum(int top) {
@@ -52,8 +51,26 @@ struct CutSum {
         high += x;
         low += x - (high - before);
     }
+    __device__ __forceinline__ void add(double x, double factor) {
+        const double before = high;
+        high = fma(x, factor, high);
+        low += fma(x, factor, before - high);
+    }
     __device__ __forceinline__ double upper() const { return high - constant; }
 };
+
+// Gives whether `sum` has been set to the exact and finite sum of the values.
+template <int N> __device__ __forceinline__ bool sum_without_rounding(const float (&x)[N], double &sum) {
+    static_assert(N <= 16);
+    const Exponents e = exponents_of(x);
+    if (e.high - e.low > 53 - 23 - 4 || !e.within(128))
+        return false;
+    sum = x[0];
+#pragma unroll
+    for (int i = 1; i < N; i++)
+        sum += x[i];
+    return true;
+}
 
 } // namespace cg
 #endif

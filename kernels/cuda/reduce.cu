@@ -1,16 +1,15 @@
 // Exact sums with minimum, maximum and count, at the speed of memory.
 //
-// A thread keeps its sum as a short expansion in registers. What that cannot hold goes to the block's long accumulator
-// in shared memory, as do the warps' expansions at the end, and each block adds its accumulator to the grid's. Those
-// are integer additions, so no order matters.
-#include "kernels/cuda/batch.cuh"
-#include "kernels/cuda/common.cuh"
+// Floats go to a BlockSum. For integers and squares, a thread keeps a short expansion in registers, and what that
+// cannot hold goes to the block's long accumulator in shared memory. In the end the other sums go there too, and each
+// block adds its accumulator to the grid's. Those are integer additions, so no order matters.
+#include "kernels/cuda/block_sum.cuh"
 #include "kernels/shared/expansion.h"
 
 namespace cg {
 namespace {
 
-constexpr int threads = 256, in_flight = 4, sum_terms = 3, square_terms = 5;
+constexpr int threads = 256, sum_terms = 3, square_terms = 5;
 constexpr int float_terms = 6; // enough for the whole range of f32
 
 __device__ __noinline__ void spill(cg_exact *sum, double x) {
@@ -56,7 +55,8 @@ template <int TERMS> struct Expansion {
     }
 };
 
-template <class T, bool SQUARES> struct Gatherer {
+template <class T, bool SQUARES, bool = std::is_floating_point_v<T> && !SQUARES> struct Gatherer {
+    static constexpr int in_flight = 4, most_values = INT32_MAX; // packs of a thread, and values of a block
     // A signed integer of T's size that orders as T does.
     using Key = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
     static constexpr Key top = sizeof(T) == 4 ? Key(INT32_MAX) : Key(INT64_MAX);
@@ -67,6 +67,8 @@ template <class T, bool SQUARES> struct Gatherer {
     Expansion<square_terms> squares;
     Key least = top, most = -top - 1;
     int nans = 0;
+
+    __device__ __forceinline__ explicit Gatherer(cg_stats *stats) : block(stats) {}
 
     template <class To, class From> static __device__ __forceinline__ To flip(From x) {
         Key bits;
@@ -114,21 +116,6 @@ template <class T, bool SQUARES> struct Gatherer {
     }
 
     template <int N> __device__ __forceinline__ void add(const T (&x)[N]) {
-        if constexpr (std::is_same_v<T, float> && !SQUARES) {
-            double total;
-            if (sum_without_rounding(x, total)) {
-                float low = x[0], high = x[0]; // the GPU's fminf and fmaxf put -0 below +0
-#pragma unroll
-                for (int i = 1; i < N; i++) {
-                    low = fminf(low, x[i]);
-                    high = fmaxf(high, x[i]);
-                }
-                least = min(least, flip<Key>(low));
-                most = max(most, flip<Key>(high));
-                sum.add(total, &block->sum);
-                return;
-            }
-        }
 #pragma unroll
         for (int i = 0; i < N; i++)
             add(x[i]);
@@ -158,16 +145,75 @@ template <class T, bool SQUARES> struct Gatherer {
     }
 };
 
+template <class T> struct Gatherer<T, false, true> {
+    using Sum = BlockSum<T, threads>;
+    static constexpr int in_flight = 8, most_values = Sum::most_values;
+
+    cg_stats *block;
+    T least = INFINITY, most = -INFINITY;
+    int nans = 0, infinities[2] = {};
+
+    static __device__ __forceinline__ Sum &sum() {
+        __shared__ Sum shared;
+        return shared;
+    }
+
+    __device__ __forceinline__ explicit Gatherer(cg_stats *stats) : block(stats) { sum().clear(); }
+
+    template <int N> __device__ __forceinline__ void add(T (&x)[N]) {
+        bool finite = true;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            least = fmin(least, x[i]); // on a GPU these two put -0 below +0
+            most = fmax(most, x[i]);
+            finite &= isfinite(x[i]);
+        }
+        if (!finite) {
+#pragma unroll
+            for (int i = 0; i < N; i++) {
+                nans += x[i] != x[i];
+                infinities[0] += x[i] == -T(INFINITY);
+                infinities[1] += x[i] == T(INFINITY);
+                x[i] = isfinite(x[i]) ? x[i] : 0;
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            sum().add(x[i]);
+    }
+
+    __device__ __forceinline__ void finish() {
+        __syncthreads();
+        sum().finish(&block->sum);
+        for (int distance = 16; distance > 0; distance /= 2) {
+            least = fmin(least, __shfl_down_sync(whole_warp, least, distance));
+            most = fmax(most, __shfl_down_sync(whole_warp, most, distance));
+            nans += __shfl_down_sync(whole_warp, nans, distance);
+            for (int &count : infinities)
+                count += __shfl_down_sync(whole_warp, count, distance);
+        }
+        if (threadIdx.x % 32 != 0)
+            return;
+        atomic_add(&block->nans, nans);
+        for (int side = 0; side < 2; side++)
+            atomic_add(&block->infinities[side], infinities[side]);
+        if (least <= most) {
+            atomic_max(&block->extreme[0], ~cg_key_of_real(least));
+            atomic_max(&block->extreme[1], cg_key_of_real(most));
+        }
+    }
+};
+
 template <class T, bool SQUARES> __global__ void __launch_bounds__(threads) reduce_kernel(const cg_reduce_args p) {
     __shared__ cg_stats block;
     int64_t *words = reinterpret_cast<int64_t *>(&block);
     for (int w = threadIdx.x; w < int(sizeof block / sizeof *words); w += threads)
         words[w] = 0;
+    Gatherer<T, SQUARES> mine(&block);
     __syncthreads();
 
-    Gatherer<T, SQUARES> mine{&block};
     const T *data = static_cast<const T *>(p.data);
-    constexpr int batch = threads * in_flight * Pack<T>::size;
+    constexpr int in_flight = Gatherer<T, SQUARES>::in_flight, batch = threads * in_flight * Pack<T>::size;
     const int batches = int(p.count / batch);
     for (int b = blockIdx.x; b < batches; b += gridDim.x) {
         T x[in_flight * Pack<T>::size];
@@ -181,8 +227,10 @@ template <class T, bool SQUARES> __global__ void __launch_bounds__(threads) redu
         mine.add(x);
     }
     if (blockIdx.x == gridDim.x - 1)
-        for (int64_t i = int64_t(batches) * batch + threadIdx.x; i < p.count; i += threads)
-            mine.add(data[i]);
+        for (int64_t i = int64_t(batches) * batch + threadIdx.x; i < p.count; i += threads) {
+            T x[] = {data[i]};
+            mine.add(x);
+        }
     mine.finish();
     __syncthreads();
 
@@ -194,15 +242,20 @@ template <class T, bool SQUARES> __global__ void __launch_bounds__(threads) redu
         atomic_add(&p.stats->cells, p.count);
 }
 
+template <class T, bool SQUARES> void launch_reduce(cg_device *device, cg_stream stream, const cg_reduce_args &p) {
+    const auto kernel = reduce_kernel<T, SQUARES>;
+    const int64_t batches = cg_ceil_div(p.count, threads * Gatherer<T, SQUARES>::in_flight * Pack<T>::size);
+    const int64_t blocks = cg_round_up(cg_ceil_div(p.count, Gatherer<T, SQUARES>::most_values),
+                                       resident_blocks(device, kernel, threads, 0));
+    launch(device, stream, {"reduce", cg_min(batches, blocks), threads}, kernel, p);
+}
+
 } // namespace
 
 void reduce(cg_device *device, cg_stream stream, const cg_reduce_args *args) {
     with_type(args->type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel = args->squares ? reduce_kernel<T, true> : reduce_kernel<T, false>;
-        int64_t batches = cg_ceil_div(args->count, threads * in_flight * Pack<T>::size);
-        launch(device, stream, {"reduce", cg_min(batches, resident_blocks(device, kernel, threads, 0)), threads},
-               kernel, *args);
+        (args->squares ? launch_reduce<T, true> : launch_reduce<T, false>)(device, stream, *args);
     });
 }
 

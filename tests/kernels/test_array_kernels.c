@@ -68,6 +68,29 @@ TEST(reduce_is_exact_and_adds_to_what_it_had) {
     }
 }
 
+/* Values of one sign, with nearly all their bits set and at every exponent, fill a GPU's bins and digits fastest. One
+ * extreme is a zero. */
+TEST(reduce_is_exact_at_every_exponent) {
+    uint64_t counter = 6;
+    for (int trial = 0; trial < 128; trial++, end_trial()) {
+        const cgdist_dtype type = trial % 2 ? CGDIST_F32 : CGDIST_F64;
+        const int64_t count = 20000, top = type == CGDIST_F32 ? 127 : 1023, band = type == CGDIST_F32 ? 9 : 66;
+        const double sign = trial / 2 % 2 ? 1 : -1;
+        void *data = on_host(count * cg_size_of(type));
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t exponent = top - trial / 4 * band - pick(&counter, 0, band - 1);
+            const double x = ldexp(2 - 0x1p-23 - (double)next_bits(&counter) * 0x1p-68, (int)exponent);
+            cg_set_real(data, type, i, sign * (i == 257 ? -0.0 : pick(&counter, 0, 20) ? x : 0));
+        }
+        cg_stats expected = {0}, *stats = zeros_on_device(sizeof expected);
+        cg_run_reduce(&device, CG_MAIN,
+                      &(cg_reduce_args){type, count, upload(data, count * cg_size_of(type)), false, stats});
+        cg_stats_add(&expected, data, type, count, 1, false);
+        if (!cg_stats_equal(download(stats, sizeof expected), &expected))
+            fail_msg("trial %d", trial);
+    }
+}
+
 TEST(matmul_is_a_chain_of_fused_operations) {
     const int64_t shapes[][3] = {{1, 1, 1},      {5, 3, 7},       {1, 67, 35},   {33, 1, 290},
                                  {131, 135, 37}, {17, 261, 519},  {7, 4203, 41}, {301, 13, 70},
@@ -141,6 +164,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(copy_and_zero_touch_only_their_bytes),
                                        cmocka_unit_test(compare_gives_distances_and_adds_to_the_count),
                                        cmocka_unit_test(reduce_is_exact_and_adds_to_what_it_had),
+                                       cmocka_unit_test(reduce_is_exact_at_every_exponent),
                                        cmocka_unit_test(matmul_is_a_chain_of_fused_operations),
                                        cmocka_unit_test(large_products_are_chains_too)};
     return close_device(cmocka_run_group_tests(tests, NULL, NULL));
