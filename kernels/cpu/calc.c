@@ -175,6 +175,17 @@ static void find_overflow(machine *m, int step, const void *x, const void *y) {
     }
 }
 
+static void store(void *restrict out, const void *x, cgdist_dtype type, int64_t count) {
+    if (type == CGDIST_F32)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = cg_stored_f32(((const float *)x)[i]);
+    else if (type == CGDIST_F64)
+        for (int64_t i = 0; i < count; i++)
+            ((double *)out)[i] = cg_stored_f64(((const double *)x)[i]);
+    else
+        memcpy(out, x, (size_t)(count * cg_size_of(type)));
+}
+
 static void run_block(machine *m) {
     const cg_calc_args *p = m->p;
     for (int i = 0; i < p->inputs; i++)
@@ -184,7 +195,7 @@ static void run_block(machine *m) {
         const int64_t size = cg_size_of(in.type);
         const void *x = fetch(m, 0, in.a, in.type), *y = fetch(m, 1, in.b, in.type);
         if (in.op == CG_OP_STORE) {
-            memcpy((char *)p->out[in.to] + m->first * size, x, (size_t)(m->count * size));
+            store((char *)p->out[in.to] + m->first * size, x, in.type, m->count);
             m->value[CG_PREVIOUS] = x;
             continue;
         }

@@ -241,9 +241,15 @@ template <class Word> struct Machine {
             fetch(y, in.b);
         }
         fetch(x, in.a);
-        if (in.op == CG_OP_STORE)
+        if (in.op == CG_OP_STORE) {
+            if (in.type == CGDIST_F32)
+                map<float>([](float a, float) { return cg_stored_f32(a); });
+            if constexpr (wide)
+                if (in.type == CGDIST_F64)
+                    map<double>([](double a, double) { return cg_stored_f64(a); });
             return wide && cg_size_of(cgdist_dtype(in.type)) == 4 ? store<uint32_t>(p.out[in.to])
                                                                   : store<Word>(p.out[in.to]);
+        }
         if (in.op == CG_OP_WHERE) {
             choose(in.c);
         } else if (in.type == CGDIST_F32) {
@@ -280,21 +286,13 @@ __global__ void __launch_bounds__(most_warps *lanes, blocks) calc_kernel(const _
         m.execute(p.instruction[step], step);
 }
 
-// Memory alone sets the pace of a sum or product of two arrays, and is fastest with half as many loads in flight.
-// Shared memory that is not used keeps it to four blocks.
-bool only_streams(const cg_calc_args &p) {
-    return p.instructions == 2 && CG_IS_AMONG(p.instruction[0].op, CG_FOR_ANY_TYPE) && p.inputs == 2 &&
-           !p.in[0].repeats && !p.in[1].repeats;
-}
-
 template <class Word> void launch_calc(cg_device *device, cg_stream stream, const cg_calc_args &p) {
     const int64_t bytes = int64_t(p.slots) * packs * lanes * 16; // of a warp
     const int warps = int(cg_clamp(device->max_shared_memory / 4 / cg_max(bytes, 1), 1, most_warps));
-    const int64_t shared = cg_max(warps * bytes, only_streams(p) ? device->max_shared_memory / 25 * 6 : 0);
     resident_blocks(device, calc_kernel<Word>, lanes,
                     size_t(device->max_shared_memory)); // later programs may need it all
     launch(device, stream,
-           {"calc", cg_ceil_div(p.count, warps * Machine<Word>::per_warp), warps * lanes, size_t(shared)},
+           {"calc", cg_ceil_div(p.count, warps * Machine<Word>::per_warp), warps * lanes, size_t(warps * bytes)},
            calc_kernel<Word>, p);
 }
 

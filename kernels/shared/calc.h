@@ -13,6 +13,14 @@
      : (op) == CG_OP_EQUAL   ? (x) == (y) \
                              : (x) != (y))
 
+/* Processors differ in the sign and payload that they give a NaN, so every NaN is stored as NumPy's `nan`. */
+CG_INLINE float cg_stored_f32(float x) {
+    return x != x ? cg_f32_of(0x7fc00000) : x;
+}
+CG_INLINE double cg_stored_f64(double x) {
+    return x != x ? cg_f64_of(UINT64_C(0x7ff8) << 48) : x;
+}
+
 /* The result has the sign of y. fmod is exact, and so the same in every library. */
 CG_INLINE double cg_modulo(double x, double y) {
     const double left = fmod(x, y);

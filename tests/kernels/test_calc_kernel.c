@@ -101,8 +101,13 @@ static bool compare(int trial) {
         if (fault.cell >= 0 && !fault.overflow)
             fail_msg("%s: a function is inaccurate at element %lld", t.syntax.text, (long long)fault.cell);
         first_overflow = fault.cell < 0 ? first_overflow : cg_min(first_overflow, fault.cell);
-        assert_same_values(download(t.program.args.out[r], (count + 1) * cg_size_of(node->type)), expected, node->type,
-                           fault.cell < 0 ? count + 1 : fault.cell, trial);
+        const int64_t size = cg_size_of(node->type);
+        const char *actual = download(t.program.args.out[r], (count + 1) * size);
+        assert_same_values(actual, expected, node->type, fault.cell < 0 ? count + 1 : fault.cell, trial);
+        const uint64_t nan = size == 4 ? 0x7fc00000 : 0x7ff8000000000000;
+        for (int64_t i = 0; i < count; i++)
+            if (cg_is_float(node->type) && isnan(cg_get_real(actual, node->type, i)))
+                assert_memory_equal(actual + i * size, &nan, (size_t)size);
     }
     const uint64_t overflow = *(uint64_t *)download(t.program.args.overflow, 8);
     if ((overflow ? cg_overflow_element(overflow) : count) != first_overflow)
