@@ -103,6 +103,7 @@ static int settled(const cg_quantiles *q) {
     return q->pass * q->narrowing.bits;
 }
 static int settling(const cg_quantiles *q) {
+    assert(q->narrowing.bits <= 16);
     return (int)cg_min(q->narrowing.bits, key_bits(q->of) - settled(q));
 }
 
@@ -139,9 +140,8 @@ CG_INLINE void take(const cg_quantiles *q, const cg_binned *in, cgdist_dtype typ
 
 void cg_quantiles_add(const cg_quantiles *q, const cg_binned *in) {
     const int64_t results = cg_box_size(&q->block), parts = q->narrowing.parts;
-    const int threads = q->of->job->device->threads;
-#pragma omp parallel for if (in->outer * in->length * in->inner > 16384) num_threads(threads) \
-    schedule(dynamic, cg_ceil_div(results, 8 * in->bins * threads))
+#pragma omp parallel for if (in->outer * in->length * in->inner > 16384) num_threads(q->of->job->device->threads) \
+    schedule(dynamic, cg_ceil_div(results, 8 * in->bins * q->of->job->device->threads))
     for (int64_t task = 0; task < parts * results; task++) {
         const int64_t part = task / results, i = task % results, bin = i / in->inner % in->bins;
         const int64_t first = in->order ? in->starts[bin] : 0;

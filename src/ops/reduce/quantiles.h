@@ -29,7 +29,7 @@ cg_quantiles cg_quantiles_new(const cg_reduction *of, cg_narrowing narrowing, in
 int cg_quantile_passes(const cg_reduction *of, cg_narrowing narrowing);
 
 void cg_quantiles_begin(cg_quantiles *q, const cg_box *block);
-void cg_quantiles_add(const cg_quantiles *q, const cg_binned *on_host);
+void cg_quantiles_add(const cg_quantiles *q, const cg_binned *in); /* which is on the host */
 
 /* Collective if the ranks share the block's input. */
 void cg_quantiles_end_pass(cg_quantiles *q, bool shared);

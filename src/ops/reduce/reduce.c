@@ -122,14 +122,13 @@ static void summarise(const cg_reduction *r) {
 }
 
 static void reduce(cg_result *result, cg_reduction *r, const cgdist_reduce_options *o, cgdist_array **arrays,
-                   cg_text *names) {
+                   cg_text *names, companions *c) {
     cg_result *datasets[CGDIST_MOST_STATISTICS] = {result};
     for (int s = 0; r->statistic_count > 1 && s < r->statistic_count; s++) {
         names[s] = cg_statistic_name(&r->statistics[s]);
         datasets[s] = cg_result_dataset(result, names[s].text, arrays ? &arrays[s] : NULL);
     }
-    companions c;
-    if (!cg_agree(r->job->team) || !cg_result_allowed(result) || !take_companions(r, o, &c))
+    if (!cg_agree(r->job->team) || !cg_result_allowed(result) || !take_companions(r, o, c))
         return;
     cg_reduction_lay_out(r);
     if (r->reported && !r->weights && !r->quantiles) {
@@ -137,7 +136,7 @@ static void reduce(cg_result *result, cg_reduction *r, const cgdist_reduce_optio
         return;
     }
     for (int s = 0; s < r->statistic_count; s++)
-        cg_describe_statistic(r, o->by_time ? &c.dates : NULL, &r->statistics[s], datasets[s]);
+        cg_describe_statistic(r, o->by_time ? &c->dates : NULL, &r->statistics[s], datasets[s]);
     cg_run_reduction(r, datasets);
 }
 
@@ -147,6 +146,7 @@ cgdist_status cgdist_reduce_with(const cgdist_array *a, const cgdist_reduce_opti
     cgdist_reduce_options o = {0};
     cgdist_array *scalars[CGDIST_MOST_STATISTICS] = {NULL};
     cg_text names[CGDIST_MOST_STATISTICS]; /* the result borrows them to its end */
+    companions c;
     const bool begun = cg_job_begin_on(&job, "reduce", a, options) && cg_take_options(&o, sizeof o, given, job.error);
     for (int s = 0; results && s < cg_clamp(o.statistic_count, 0, CGDIST_MOST_STATISTICS); s++)
         results[s] = NULL;
@@ -163,7 +163,7 @@ cgdist_status cgdist_reduce_with(const cgdist_array *a, const cgdist_reduce_opti
     cg_result result = cg_result_of(&job, r.reported ? scalars : results);
     const bool valid = begun && check_options(&job, &o, &r.rules) && take_axes(&r, &o);
     if (valid)
-        reduce(&result, &r, &o, r.reported ? scalars : results, names);
+        reduce(&result, &r, &o, r.reported ? scalars : results, names, &c);
     if (valid && r.reported) {
         cg_job_describe(&job, &a->whole, a->scalar, r.rules.type);
         for (int s = 0; s < r.statistic_count; s++)

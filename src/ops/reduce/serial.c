@@ -47,7 +47,7 @@ static void tally_line(const cg_tallies *t, int64_t first, const cg_piece *piece
                          of->weights ? piece->weights + weight + i * stride[1] : NULL, stride[1], end - i);
         for (int q = 0; claims && q < of->quantiles; q++)
             cg_claim_see(&t->claims[which * of->quantiles + q], values, of->rules.type, stride[0], end - i);
-        if (bad >= 0) {
+        if (of->weights && bad >= 0) {
             cell[of->last] += i + bad;
             cg_fail(of->job->error,
                     "%s has no weight for the cell at %s, where %s has a value; make such weights 0 with calc",
