@@ -59,15 +59,17 @@ def large_calls(lib, scale):
     yield "sum, axis 0", x, 8e-9, "GB/s", 5, lambda **o: cgdist.asarray(x).sum(0, **o)
     yield "sum, axis 1", x, 8e-9, "GB/s", 5, lambda **o: cgdist.asarray(x).sum(1, **o)
     yield "2 * a + 1", x, 16e-9, "GB/s", 9, lambda **o: (2 * cgdist.asarray(x) + 1).compute(**o)
-    yield "jacobi, 1000", x, 1e-6, "Gcell/s", 1, lambda **o: cgdist.jacobi(x, iters=1000, **o)
+    yield "jacobi, 1000", x, 1e-6, "Gcell/s", 3, lambda **o: cgdist.jacobi(x, iters=1000, **o)
     x = lib.random((m, m))
     yield "a @ a", x, 2e-12 * m, "TFLOP/s", 3, lambda **o: cgdist.matmul(x, x, **o)
-    yield "a @ a.T", x, 2e-12 * m, "TFLOP/s", 3, lambda **o: cgdist.matmul(x, x, trans_b=True, **o)
+    yield "a @ a, sliced", x, 2e-12 * m, "TFLOP/s", 3, lambda **o: cgdist.matmul(x, x, kernel="sliced", **o)
     yield "solve", x, 1e-6, "Munknown/s", 3, lambda **o: cgdist.solve(0, rhs=x, **o)
     x = lib.random((edge,) * 3)
     yield "solve", x, 1e-6, "Munknown/s", 3, lambda **o: cgdist.solve(0, rhs=x, **o)
     x += 0.1
     yield "solve, k", x, 1e-6, "Munknown/s", 1, lambda **o: cgdist.solve(0, coef=x, grid="cell", bc=faces, **o)
+    x = lib.random((edge // 2,) * 3)
+    yield "heat, 20", x, 20e-6, "Munknown/s", 3, lambda **o: cgdist.heat(x, dt=300, steps=20, **o)
 
 
 def tiny_calls(lib):
