@@ -131,6 +131,7 @@ static void verify(calculation *c, const cg_plan *plan) {
 }
 
 static void run(calculation *c) {
+    assert(c->result);
     cg_job *job = c->job;
     const cgdist_array *frame = c->operands.frame;
     cg_streamer streamer = {
