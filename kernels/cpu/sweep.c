@@ -25,7 +25,7 @@ static inline void widen(const cg_sweep_args *a, const tile *t, int axis, int la
 }
 
 /* What lies outside the grid: as long as the widest line of a tile. */
-static const double zeros[TILE_BYTES_2D / sizeof(double) + 2 * MOST_LEVELS];
+static const double zeros[TILE_BYTES_2D / sizeof(double) + 2 * (size_t)MOST_LEVELS];
 
 static inline int64_t ring_slots(int levels) {
     int64_t slots = 1;

@@ -11,14 +11,14 @@ typedef struct {
     int parity; /* of the cells that keep their values, or -1 */
 } TYPED(run);
 
-/* The flags are constants in the caller, which leaves a plain vector loop. */
-CG_INLINE void TYPED(uniform_run)(const cg_sweep_args *a, TYPED(run) r, int dims, const T *source, bool simple) {
+/* Most flags are constants in the caller, which leaves a plain vector loop. */
+CG_INLINE void TYPED(uniform_run)(const cg_sweep_args *a, TYPED(run) r, int dims, const T *source, bool relax,
+                                  bool coloured) {
     const cg_weights *w = &a->weights;
     const int place = 9 * r.place[0] + 3 * r.place[1] + r.place[2];
     const T w0 = (T)w->along[0][r.place[0] != 0], w1 = (T)w->along[1][r.place[1] != 0];
     const T w2 = (T)w->along[2][r.place[2] != 0], share = (T)w->source, constant = (T)a->constant;
     const T scale = (T)w->at[place].scale, offset = (T)w->at[place].offset, keep = (T)w->at[place].keep;
-    const bool relax = a->omega != 1;
 #pragma omp simd
     for (int k = 0; k < r.count; k++) {
         T sum = FMA(w0, r.next[0][k], share * (source ? source[k] : constant));
@@ -26,21 +26,20 @@ CG_INLINE void TYPED(uniform_run)(const cg_sweep_args *a, TYPED(run) r, int dims
             sum = FMA(w1, r.next[2][k] + r.next[3][k], sum);
         sum = FMA(w0, r.next[1][k], FMA(w2, r.next[4][k] + r.next[5][k], sum));
         sum = FMA(scale, sum, offset);
-        if (!simple) {
-            const T old = r.centre[k], moved = FMA(keep, old, sum);
-            sum = relax ? moved : sum;
-            sum = (k & 1) != r.parity ? sum : old;
-        }
-        r.out[k] = sum;
+        const T old = r.centre[k], moved = FMA(keep, old, sum);
+        sum = relax ? moved : sum;
+        r.out[k] = coloured && (k & 1) == r.parity ? old : sum;
     }
 }
 
 /* Gives the cells that are not free their values back. Looking at bytes would halve the vector loop's speed. */
-static void TYPED(restore_held)(const uint8_t *state, const T *old, T *out, int count) {
+static void TYPED(restore_held)(const uint8_t *state, const T *old, T *out, int count, int parity) {
     _Static_assert(CG_FREE == 0, "a word of free cells is 0");
+    const uint64_t odd = CG_BIG_ENDIAN ? 0x00ff00ff00ff00ffU : 0xff00ff00ff00ff00U;
+    const uint64_t changed = parity < 0 ? UINT64_MAX : parity ? ~odd : odd;
     int k = 0;
     for (uint64_t word; k + 8 <= count; k += 8)
-        for (memcpy(&word, state + k, 8); word != 0;) {
+        for (memcpy(&word, state + k, 8), word &= changed; word != 0;) {
             const int byte = __builtin_ctzll(word) / 8, cell = k + (CG_BIG_ENDIAN ? 7 - byte : byte);
             out[cell] = old[cell];
             word &= ~(UINT64_C(0xff) << 8 * byte);
@@ -62,83 +61,125 @@ CG_INLINE void TYPED(linked_run)(const cg_sweep_args *a, TYPED(run) r, int dims)
         sum = fabs(scale[k]) * fma(r.link[1][k], r.next[1][k], sum);
         const double old = r.centre[k], moved = fma(scale[k] < 0 ? 0 : keep, old, sum);
         sum = relax ? moved : sum;
-        r.out[k] = (T)(((k & 1) != r.parity) & (scale[k] != 0) ? sum : old);
+        r.out[k] = (T)((((k & 1) != r.parity) & (scale[k] != 0)) ? sum : old);
     }
 }
 
-CG_INLINE void TYPED(any_run)(const cg_sweep_args *a, const TYPED(run) * r, int dims) {
-    const bool simple = a->omega == 1 && a->colour == CG_EVERY_CELL;
+CG_INLINE void TYPED(any_run)(const cg_sweep_args *a, cg_rule rule, TYPED(run) r, int dims) {
     const T *source = a->source;
-    if (a->rule == CG_LINKED_RULE)
-        TYPED(linked_run)(a, *r, dims);
-    else if (simple && source)
-        TYPED(uniform_run)(a, *r, dims, source + r->at, true);
-    else if (simple)
-        TYPED(uniform_run)(a, *r, dims, NULL, true);
+    if (rule == CG_LINKED_RULE)
+        TYPED(linked_run)(a, r, dims);
+    else if (source && a->omega == 1 && a->colour == CG_EVERY_CELL)
+        TYPED(uniform_run)(a, r, dims, source + r.at, false, false);
     else if (source)
-        TYPED(uniform_run)(a, *r, dims, source + r->at, false);
+        TYPED(uniform_run)(a, r, dims, source + r.at, a->omega != 1, true);
+    else if (a->omega != 1)
+        TYPED(uniform_run)(a, r, dims, NULL, true, true);
+    else if (a->colour != CG_EVERY_CELL)
+        TYPED(uniform_run)(a, r, dims, NULL, false, true);
     else
-        TYPED(uniform_run)(a, *r, dims, NULL, false);
+        TYPED(uniform_run)(a, r, dims, NULL, false, false);
+    if (rule == CG_UNIFORM_RULE && a->state)
+        TYPED(restore_held)(a->state + r.at, r.centre, r.out, r.count, r.parity);
 }
 
 /* A line of a level, and where the fields have it. `values` is NULL outside the grid. */
 typedef struct {
     const T *values; /* at column 0 */
     int64_t at;
-    cg_spot row, line;
 } TYPED(line);
 
-CG_INLINE TYPED(line) TYPED(line_of)(const TYPED(levels) * v, int level, int64_t i, int64_t j) {
+CG_INLINE TYPED(line) TYPED(line_of)(const TYPED(levels) * v, cg_rule rule, int level, int64_t i, int64_t j) {
     const cg_sweep_args *a = v->args;
-    TYPED(line) l = {NULL, 0, cg_spot_at(a, a->rule, 0, a->grid.first + i), cg_spot_at(a, a->rule, 1, j)};
-    l.at = cg_stored_row(a, a->rule, i) * a->grid.plane + l.line.index * a->grid.pitch;
-    if (l.row.exists && l.line.exists)
+    const cg_spot row = cg_spot_at(a, rule, 0, a->grid.first + i), line = cg_spot_at(a, rule, 1, j);
+    TYPED(line) l = {NULL, cg_stored_row(a, rule, i) * a->grid.plane + line.index * a->grid.pitch};
+    if (row.exists && line.exists)
         l.values = level == 0 ? (const T *)a->from + l.at : TYPED(cell)(v, level, i, j, 0);
     return l;
 }
 
-/* The ring has the columns beyond a periodic face in their turn, but level 0 has each only once. */
-static void TYPED(general_line)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t begin, int64_t end) {
+/* What the runs of a line share. */
+typedef struct {
+    TYPED(line) own, beside[4];
+    cg_spot row, line;
+    T *out; /* at column 0 */
+    int level;
+} TYPED(around);
+
+/* `count` cells from column k, whose spot is s; an `inner` run has no cell at an end of the grid. The ring has the
+ * columns beyond a periodic face in their turn, but level 0 has each only once. */
+CG_INLINE void TYPED(run_from)(const cg_sweep_args *a, cg_rule rule, int dims, const TYPED(around) * l, int64_t k,
+                               cg_spot s, int count, bool inner) {
     static const int link_of[] = {CG_LINK_0, CG_LINK_1, CG_LINK_2};
+    const int64_t column = l->level == 1 ? s.index : k;
+    TYPED(run) r;
+    r.count = count;
+    r.centre = l->own.values + column;
+    r.out = l->out + k;
+    if (!(l->row.free && l->line.free && s.free)) {
+        memcpy(r.out, r.centre, (size_t)count * sizeof(T));
+        return;
+    }
+    cg_spot sides[2];
+    for (int side = 0; side < 2; side++) {
+        const int step = 2 * side - 1;
+        sides[side] = inner ? (cg_spot){s.index + step, .exists = true} : cg_spot_at(a, rule, 2, k + step);
+        r.next[4 + side] = !sides[side].exists ? (const T *)zeros
+                           : l->level == 1     ? l->own.values + sides[side].index
+                                               : r.centre + step;
+    }
+    for (int f = 0; f < 2 * dims - 2; f++)
+        r.next[f] = l->beside[f].values ? l->beside[f].values + column : (const T *)zeros;
+    r.at = l->own.at + s.index;
+    r.place[0] = l->row.place;
+    r.place[1] = l->line.place;
+    r.place[2] = s.place;
+    r.parity =
+        a->colour == CG_EVERY_CELL ? -1 : (int)((l->row.index + l->line.index + s.index + a->colour + l->level) & 1);
+    for (int f = 0; rule == CG_LINKED_RULE && f < 6; f += f == 1 && dims == 2 ? 3 : 1) {
+        const bool exists = f % 2 || (f < 4 ? l->beside[f].values != NULL : sides[0].exists);
+        const int64_t at = f % 2 ? r.at : f < 4 ? l->beside[f].at + s.index : l->own.at + sides[0].index;
+        r.link[f] = exists ? a->links[link_of[f / 2]] + at : zeros;
+    }
+    TYPED(any_run)(a, rule, r, dims);
+}
+
+CG_INLINE void TYPED(line_by_rule)(const TYPED(levels) * v, cg_rule rule, int dims, int level, int64_t i, int64_t j,
+                                   int64_t begin, int64_t end) {
     const cg_sweep_args *a = v->args;
     const int64_t n = a->grid.n[2];
-    const TYPED(line) own = TYPED(line_of)(v, level - 1, i, j);
-    TYPED(line) beside[4];
-    for (int f = 0; f < 4; f++)
-        beside[f] = f < 2 ? TYPED(line_of)(v, level - 1, i + 2 * (int64_t)f - 1, j)
-                          : TYPED(line_of)(v, level - 1, i, j + 2 * (int64_t)f - 5);
-    TYPED(run) r = {.place = {own.row.place, own.line.place}};
-    for (int64_t k = begin; k < end; k += r.count) {
-        const cg_spot s = cg_spot_at(a, a->rule, 2, k);
-        const int64_t column = level == 1 ? s.index : k;
-        r.count = s.index == 0 || s.index == n - 1 ? 1 : (int)cg_min(end - k, n - 1 - s.index);
-        r.centre = own.values + column;
-        r.out = TYPED(cell)(v, level, i, j, k);
-        if (!(own.row.free && own.line.free && s.free)) {
-            memcpy(r.out, r.centre, (size_t)r.count * sizeof(T));
-            continue;
-        }
-        const cg_spot sides[2] = {cg_spot_at(a, a->rule, 2, k - 1), cg_spot_at(a, a->rule, 2, k + 1)};
-        for (int f = 0; f < 4; f++)
-            r.next[f] = beside[f].values ? beside[f].values + column : (const T *)zeros;
-        for (int side = 0; side < 2; side++)
-            r.next[4 + side] = !sides[side].exists ? (const T *)zeros
-                               : level == 1        ? own.values + sides[side].index
-                                                   : r.centre + (side ? 1 : -1);
-        r.at = own.at + s.index;
-        r.place[2] = s.place;
-        r.parity =
-            a->colour == CG_EVERY_CELL ? -1 : (int)((own.row.index + own.line.index + s.index + a->colour + level) & 1);
-        for (int f = 0; a->rule == CG_LINKED_RULE && f < 6; f += f == 1 && a->grid.dims == 2 ? 3 : 1) {
-            const bool exists = f % 2 || (f < 4 ? beside[f].values != NULL : sides[0].exists);
-            const int64_t at = f % 2 ? r.at : f < 4 ? beside[f].at + s.index : own.at + sides[0].index;
-            r.link[f] = exists ? a->links[link_of[f / 2]] + at : zeros;
-        }
-        if (a->grid.dims == 2)
-            TYPED(any_run)(a, &r, 2);
-        else
-            TYPED(any_run)(a, &r, 3);
-        if (a->rule == CG_UNIFORM_RULE && a->state)
-            TYPED(restore_held)(a->state + r.at, r.centre, r.out, r.count);
+    TYPED(around) l;
+    l.level = level;
+    l.out = TYPED(cell)(v, level, i, j, 0);
+    l.row = cg_spot_at(a, rule, 0, a->grid.first + i);
+    l.line = cg_spot_at(a, rule, 1, j);
+    l.own = TYPED(line_of)(v, rule, level - 1, i, j);
+    for (int side = 0; side < 2; side++) {
+        const int step = 2 * side - 1;
+        l.beside[side] = TYPED(line_of)(v, rule, level - 1, i + step, j);
+        if (dims == 3)
+            l.beside[2 + side] = TYPED(line_of)(v, rule, level - 1, i, j + step);
     }
+    for (int64_t k = begin; k < end;) {
+        const cg_spot s = cg_spot_at(a, rule, 2, k);
+        if (s.index == 0 || s.index == n - 1) {
+            TYPED(run_from)(a, rule, dims, &l, k++, s, 1, false);
+        } else {
+            const int count = (int)cg_min(end - k, n - 1 - s.index);
+            TYPED(run_from)(a, rule, dims, &l, k, s, count, true);
+            k += count;
+        }
+    }
+}
+
+static void TYPED(general_line)(const TYPED(levels) * v, int level, int64_t i, int64_t j, int64_t begin, int64_t end) {
+    const bool linked = v->args->rule == CG_LINKED_RULE, flat = v->args->grid.dims == 2;
+    if (linked && flat)
+        TYPED(line_by_rule)(v, CG_LINKED_RULE, 2, level, i, j, begin, end);
+    else if (linked)
+        TYPED(line_by_rule)(v, CG_LINKED_RULE, 3, level, i, j, begin, end);
+    else if (flat)
+        TYPED(line_by_rule)(v, CG_UNIFORM_RULE, 2, level, i, j, begin, end);
+    else
+        TYPED(line_by_rule)(v, CG_UNIFORM_RULE, 3, level, i, j, begin, end);
 }
