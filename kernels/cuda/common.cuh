@@ -63,6 +63,7 @@ struct Launch {
     dim3 block;
     size_t shared = 0;
     bool early = false; // may start while the kernel before it ends; it must call await_previous_kernel()
+    unsigned cluster = 1; // blocks that run together, and can write to each other's shared memory
 };
 
 // Comes before an early kernel's first access to memory. The next kernel may then start early in its turn.
@@ -85,12 +86,18 @@ void launch(cg_device *device, cg_stream stream, const Launch &shape, Kernel ker
         return;
     cg_note_launch(device, shape.name, "%lld blocks of %ux%ux%u threads, %zu bytes of shared memory",
                    static_cast<long long>(shape.blocks), shape.block.x, shape.block.y, shape.block.z, shape.shared);
-    cudaLaunchAttribute early = {};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {
-        dim3(unsigned(shape.blocks)),  shape.block, shape.shared,
-        gpu_of(device).stream[stream], &early,      shape.early && gpu_of(device).since_hopper ? 1U : 0U};
+    cudaLaunchAttribute attributes[2] = {};
+    unsigned count = 0;
+    if (shape.early && gpu_of(device).since_hopper) {
+        attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (shape.cluster > 1) {
+        attributes[count].id = cudaLaunchAttributeClusterDimension;
+        attributes[count++].val.clusterDim = {shape.cluster, 1, 1};
+    }
+    const cudaLaunchConfig_t config = {dim3(unsigned(shape.blocks)),  shape.block, shape.shared,
+                                       gpu_of(device).stream[stream], attributes,  count};
     check(device, cudaLaunchKernelEx(&config, kernel, args...), shape.name);
 }
 

@@ -105,6 +105,19 @@ __device__ __forceinline__ double linked_value(bool changes, double sum, double 
     return changes && bits != 0 ? typename K::Stored(value) : old;
 }
 
+// `wanted ? a : b`. Left to itself, the compiler makes that a predicated instruction and several moves.
+__device__ __forceinline__ float select(unsigned wanted, float a, float b) {
+    asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; selp.f32 %0, %0, %2, p; }" : "+f"(a) : "r"(wanted), "f"(b));
+    return a;
+}
+__device__ __forceinline__ double select(unsigned wanted, double a, double b) {
+    asm("{ .reg .pred p; .reg .b32 a0, a1, b0, b1; setp.ne.b32 p, %1, 0; mov.b64 {a0, a1}, %0; mov.b64 {b0, b1}, %2;"
+        "selp.b32 a0, a0, b0, p; selp.b32 a1, a1, b1, p; mov.b64 %0, {a0, a1}; }"
+        : "+d"(a)
+        : "r"(wanted), "d"(b));
+    return a;
+}
+
 // Hides a value that never changes from the compiler, which would otherwise work out all that follows from it before
 // the loop, and run out of registers.
 template <class Word> __device__ __forceinline__ Word afresh(Word x) {
@@ -147,7 +160,7 @@ struct RowRange {
     __device__ __forceinline__ bool has(int64_t row) const { return row >= begin && row < end; }
 };
 
-__device__ __forceinline__ RowRange readable_rows(const cg_sweep_args &a, int64_t begin, int64_t end) {
+__host__ __device__ __forceinline__ RowRange readable_rows(const cg_sweep_args &a, int64_t begin, int64_t end) {
     if (a.periodic[0])
         return {begin - a.sweeps, end + a.sweeps};
     return {cg_max(begin - a.sweeps, -a.grid.first), cg_min(end + a.sweeps, a.grid.n[0] - a.grid.first)};
@@ -190,6 +203,9 @@ template <class T> SweepKernel plain_2d(const cg_device *device, const cg_sweep_
 template <class T> SweepKernel plain_3d(const cg_device *device, const cg_sweep_args &a);
 template <class T> SweepKernel general_2d(const cg_device *device, const cg_sweep_args &a);
 template <class T> SweepKernel general_3d(const cg_device *device, const cg_sweep_args &a);
+
+// The kernel that uses the copy engine. Its depth is 0 if the card or the problem has none.
+template <class T> SweepKernel plain_bulk(const cg_device *device, const cg_sweep_args &a);
 
 } // namespace cg
 #endif

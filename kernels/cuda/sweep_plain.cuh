@@ -26,6 +26,8 @@ template <class T> SweepKernel plain_2d(const cg_device *device, const cg_sweep_
     using Small = SmallTile<T, single ? 4 : 8, 12, 12, true>;
     if (Small::tiles(a.grid.n[0], a.grid.n[2]) <= 2 * device->multiprocessors)
         return is_bare(a) ? small_kernel<Small>() : small_kernel<SmallTile<T, single ? 4 : 8, 12, 12, false>>();
+    if (const SweepKernel bulk = plain_bulk<T>(device, a); bulk.depth > 0)
+        return bulk;
     const SweepKernel bare = strip_kernel<Strip<Plain<T, Source::none, false>, single ? 16 : 8, 5, 4, 4, 2>, 150>();
     if (is_bare(a) && a.colour == CG_EVERY_CELL && fits(device, bare))
         return bare;
@@ -43,6 +45,8 @@ template <class T, bool RELAX> SweepKernel plain_tiles(const cg_sweep_args &a) {
 }
 
 template <class T> SweepKernel plain_3d(const cg_device *device, const cg_sweep_args &a) {
+    if (const SweepKernel bulk = plain_bulk<T>(device, a); bulk.depth > 0)
+        return bulk;
     const SweepKernel bare = tile_kernel<Tile<Plain<T, Source::none, false>, 5, 8, sizeof(T) == 4 ? 4 : 5>>();
     if (is_bare(a) && a.colour == CG_EVERY_CELL && fits(device, bare))
         return bare;

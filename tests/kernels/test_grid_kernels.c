@@ -221,6 +221,26 @@ TEST(fused_sweeps_far_from_the_faces) {
                      trial % 5 == 4, trial);
 }
 
+/* On a pretended small card, these are too large for the kernel of small grids. The widths end on, just after and well
+ * after a strip. With little shared memory, a card takes the kernels of older ones. */
+TEST(plain_sweeps_in_strips_and_clusters) {
+    static const int64_t large[][3] = {{70, 1, 320},  {61, 1, 577},  {150, 1, 1301}, {64, 1, 1110},
+                                       {17, 181, 59}, {21, 97, 122}, {9, 41, 241}};
+    const cg_device real = device;
+    const char *rounds = getenv("CGDIST_SWEEP_ROUNDS");
+    uint64_t counter = 10;
+    for (int trial = 0; trial < 8 * CG_COUNT(large) * (rounds ? strtol(rounds, NULL, 10) : 1); trial++, end_trial()) {
+        device.multiprocessors = 1;
+        device.max_shared_memory = cg_min(real.max_shared_memory, (trial % 4 == 3 ? 99 : 227) * CG_KIB);
+        compare_pass(&counter,
+                     make_shaped(&counter, large[trial % CG_COUNT(large)], either_type(&counter), true,
+                                 trial % 5 == 3 ? SPECIAL : TAME),
+                     pick(&counter, 0, 1), trial);
+        device.multiprocessors = real.multiprocessors;
+        device.max_shared_memory = real.max_shared_memory;
+    }
+}
+
 TEST(relax_is_a_serial_sweep) {
     uint64_t counter = 1;
     for (int trial = 0; trial < 16 * CG_COUNT(shapes); trial++, end_trial()) {
@@ -402,6 +422,7 @@ int main(int argc, char **argv) {
     open_device(argc, argv);
     const struct CMUnitTest tests[] = {cmocka_unit_test(fused_sweeps_are_single_ones_in_turn),
                                        cmocka_unit_test(fused_sweeps_far_from_the_faces),
+                                       cmocka_unit_test(plain_sweeps_in_strips_and_clusters),
                                        cmocka_unit_test(relax_is_a_serial_sweep),
                                        cmocka_unit_test(residuals_are_the_serial_ones),
                                        cmocka_unit_test(dot_adds_in_the_stated_order),
