@@ -13,7 +13,7 @@ typedef struct {
     cg_operator op;
     cgdist_dtype type;
     cg_partition partition;
-    int depth; /* the most sweeps between two exchanges, which is 1 or the halo's rows */
+    int depth; /* the most sweeps in one pass, which is 1 or the halo's rows */
     const cg_staging *staging;
     cg_exchange first_row, whole_halo;
     cg_mirror totals;

@@ -3,7 +3,6 @@
 #include "solver/weights.h"
 
 enum { EVENT_BEFORE = CG_EVENT_FREE, EVENT_EDGES };
-enum { MOST_PASSES = 4, ROWS_TO_A_HALO = 64 };
 
 static cg_sweep_args fused_args(const cg_domain *domain, const cg_sweeper *s, int sweeps, int64_t begin, int64_t end) {
     const cg_operator *op = &domain->op;
@@ -28,7 +27,7 @@ static cg_sweep_args fused_args(const cg_domain *domain, const cg_sweeper *s, in
 }
 
 /* A halo goes around a periodic axis once at most. */
-static int fused_depth(const cg_domain *domain, const cg_sweeper *s) {
+int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *s) {
     cg_device *device = domain->job->device;
     cg_sweep_args args = fused_args(domain, s, 0, 0, 0);
     const uint8_t any = CG_FREE;
@@ -36,19 +35,6 @@ static int fused_depth(const cg_domain *domain, const cg_sweeper *s) {
     cg_grid_layout(&args.grid, domain->type, 0, 0, 0);
     const int64_t depth = cg_min(device->backend->sweep_depth(device, &args), CG_MOST_HALO);
     return (int)(args.periodic[0] ? cg_min(depth, args.grid.n[0]) : depth);
-}
-
-/* A GPU is idle while it changes hands. So where ranks take turns, a turn is several passes between two exchanges. All
- * but the last go over a part of the halos too, which must be a small share of the slab. */
-static int passes_to_a_turn(const cg_domain *domain, int depth) {
-    if (!domain->job->context->turns || domain->op.periodic[0] || depth == 1)
-        return 1;
-    return (int)cg_clamp(domain->op.grid.n[0] / domain->job->team->size / ROWS_TO_A_HALO / depth, 1, MOST_PASSES);
-}
-
-int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *s) {
-    const int depth = fused_depth(domain, s);
-    return depth * passes_to_a_turn(domain, depth);
 }
 
 static int link_fields(const cg_domain *domain, const cg_sweeper *s) {
@@ -62,8 +48,7 @@ void cg_sweeper_lay_out(const cg_domain *domain, cg_sweeper *s, cg_arena *arena)
 
 /* The need for states may be news since the domain got its depth, and call for a shallower kernel. */
 void cg_sweeper_prepare(const cg_domain *domain, cg_sweeper *s) {
-    s->depth = (int)cg_combined(domain->job->team, CG_LEAST, cg_min(domain->depth, fused_depth(domain, s)));
-    s->turn = s->depth * (int)cg_min(passes_to_a_turn(domain, s->depth), domain->depth / s->depth);
+    s->depth = (int)cg_combined(domain->job->team, CG_LEAST, cg_min(domain->depth, cg_sweep_depth(domain, s)));
     if (s->rule == CG_UNIFORM_RULE)
         s->weights = cg_weights_of(&domain->op, domain->type, s->omega);
     if (s->rule == CG_UNIFORM_RULE && s->needs_states)
@@ -93,31 +78,12 @@ static void sweep_rows(const cg_domain *domain, const cg_sweeper *s, cg_stream s
     cg_run_relax(domain->job->device, stream, &args);
 }
 
-static void *rows_before(const void *field, const cg_grid *grid, int64_t rows, int64_t element_size) {
-    return field ? (char *)field - rows * grid->plane * element_size : NULL;
-}
-
-/* A pass with no exchange, after which `margin` rows of the halos are valid. To the kernel, they are of the slab. */
-static void wide_pass(const cg_domain *domain, const cg_sweeper *s, int sweeps, int margin) {
-    const cg_grid *grid = &domain->op.grid;
-    const int64_t size = cg_size_of(domain->type), before = cg_min(margin, grid->first);
-    const int64_t rows = before + cg_min(grid->rows + margin, grid->n[0] - grid->first);
-    cg_sweep_args args = fused_args(domain, s, sweeps, 0, rows);
-    cg_grid_layout(&args.grid, domain->type, grid->first - before, rows, grid->halo - margin);
-    args.from = rows_before(args.from, grid, before, size);
-    args.to = rows_before(args.to, grid, before, size);
-    args.source = rows_before(args.source, grid, before, size);
-    args.state = rows_before(args.state, grid, before, 1);
-    for (int f = 0; f < CG_LINK_FIELDS; f++)
-        args.links[f] = rows_before(args.links[f], grid, before, sizeof(double));
-    cg_run_sweep(domain->job->device, CG_MAIN, &args);
-}
-
-/* The pass that ends a turn. The rows that the neighbours need go first, on the side stream, and travel while the main
- * one does the rest. */
-static void pass(const cg_domain *domain, const cg_sweeper *s, int sweeps, bool last) {
+/* The rows that the neighbours need go first, on the side stream, and travel while the main one does the rest. Where
+ * ranks share a GPU, a pass is one turn on it. */
+static void pass(const cg_domain *domain, const cg_sweeper *s, int sweeps, bool first, bool last) {
     cg_device *device = domain->job->device;
     const int64_t rows = domain->op.grid.rows, depth = domain->depth, size = cg_size_of(domain->type);
+    cg_begin_turn(domain->job, first);
     if (domain->whole_halo.count == 0 || device->backend->host_memory || rows <= 2 * depth) {
         sweep_rows(domain, s, CG_MAIN, sweeps, 0, rows);
         cg_end_turn(domain->job, last);
@@ -137,16 +103,10 @@ static void pass(const cg_domain *domain, const cg_sweeper *s, int sweeps, bool 
 }
 
 void cg_sweep(const cg_domain *domain, cg_sweeper *s, int64_t sweeps) {
-    for (int64_t done = 0; done < sweeps; done += s->last_sweeps) {
-        if (done % s->turn == 0)
-            cg_begin_turn(domain->job, done == 0);
-        const int to_exchange = (int)cg_min(sweeps - done, s->turn - done % s->turn);
-        s->last_sweeps = (int)cg_min(to_exchange, s->depth);
+    for (int64_t left = sweeps; left > 0; left -= s->last_sweeps) {
+        s->last_sweeps = (int)cg_min(left, s->depth);
         s->last_colour = s->colour;
-        if (to_exchange > s->last_sweeps)
-            wide_pass(domain, s, s->last_sweeps, to_exchange - s->last_sweeps);
-        else
-            pass(domain, s, s->last_sweeps, done + to_exchange == sweeps);
+        pass(domain, s, s->last_sweeps, left == sweeps, left == s->last_sweeps);
         void *swept = s->spare;
         s->spare = s->u;
         s->u = swept;

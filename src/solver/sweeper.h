@@ -8,7 +8,7 @@ typedef struct {
     cg_rule rule;
     double *links[CG_LINK_FIELDS]; /* for the linked rule, if the domain's depth is over 1 */
     cg_weights weights;            /* for the uniform rule */
-    int depth, turn;               /* the most sweeps in a pass, and between two exchanges */
+    int depth;                     /* the most sweeps in a pass */
     bool needs_states;             /* the faces do not say which cells are free */
     void *u, *spare;               /* they change places with each pass */
     cg_rhs source;
@@ -17,7 +17,7 @@ typedef struct {
     int last_sweeps, last_colour; /* of the pass that led from `spare` to `u` */
 } cg_sweeper;
 
-/* Not collective. How many sweeps like these would go between two exchanges on a domain, which need not be laid out. Of
+/* Not collective. How many sweeps like these the device would fuse on a domain, which need not be laid out. Of
  * the sweeper's fields it matters only which there are. */
 int cg_sweep_depth(const cg_domain *domain, const cg_sweeper *sweeper);
 

@@ -112,12 +112,12 @@ static void look_for_progress(window *w, const cg_system *sys, cg_stopping *stop
     *w = (window){stop->norm, flux_error, stop->iteration, w->warned};
 }
 
-/* As many sweeps as take a small part of a second, in whole turns. Nothing but the pace of progress reports and of
+/* As many sweeps as take a small part of a second, in whole passes. Nothing but the pace of progress reports and of
  * checkpoints depends on it. */
 static int64_t batch_size(const cg_system *sys, const cg_sweeper *s) {
     const double cells = (double)cg_box_size(&sys->description->first_guess->whole) / sys->job->team->size;
     const double budget = (sys->job->context->gpu ? 1e11 : 2e8) / (s->rule == CG_LINKED_RULE ? 5 : 1);
-    return cg_round_up((int64_t)fmin(budget / cells + 1, 4800), s->turn);
+    return cg_round_up((int64_t)fmin(budget / cells + 1, 4800), s->depth);
 }
 
 static void sweep(cg_system *sys, cg_sweeper *s, int64_t sweeps) {

@@ -1,4 +1,4 @@
-"""Ranks that share a GPU take turns of several passes, on slabs that are long enough for deep halos."""
+"""Ranks that share a GPU take turns on it, whether or not their slabs have rows between the two edges."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,10 @@ from support import assert_same, need_gpu, random, result, save
 
 FACES = ["--bc", "all=neumann:0.25", "--bc", "0lo=robin:1,0.5", "--spacing", "0.5,0.3"]
 PROBLEMS = {
-    "plain": ((12300, 9), ["jacobi"]),
-    "with f in 3D": ((3100, 5, 7), ["jacobi", "--rhs", "k.h5"]),
-    "faces and a mask": ((12300, 9), ["gauss-seidel", *FACES, "--fixed", "mask.h5", "--dtype", "f32"]),
-    "with k": ((6200, 9), ["gauss-seidel", *FACES, "--coef", "k.h5"]),
-    "periodic": ((12300, 9), ["jacobi", "--bc", "0=periodic"]),
+    "plain": ((400, 9), ["jacobi"]),
+    "thin slabs with f": ((20, 5, 7), ["jacobi", "--rhs", "k.h5"]),
+    "with k and a mask": ((200, 9), ["gauss-seidel", *FACES, "--coef", "k.h5", "--fixed", "mask.h5"]),
+    "periodic": ((400, 9), ["jacobi", "--bc", "0=periodic"]),
 }
 
 
