@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-#define CGDIST_VERSION "1.0.0"
+#define CGDIST_VERSION "1.1.0"
 #define CGDIST_MAX_AXES 32
 #define CGDIST_API __attribute__((visibility("default")))
 
