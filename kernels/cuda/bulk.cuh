@@ -9,7 +9,9 @@
 
 namespace cg {
 
-// Describes `planes` planes of a field from `first` on, to be copied in boxes of one plane. Cells outside read as 0.
+// These describe an array that is to be copied in boxes, which for a field lie in one plane. Values outside read as 0.
+CUtensorMap matrix_map(cg_device *device, cgdist_dtype type, const void *first, int64_t rows, int64_t columns,
+                       int64_t pitch, int box_rows, int box_columns);
 CUtensorMap plane_map(cg_device *device, const cg_grid &grid, cgdist_dtype type, const void *first, int64_t planes,
                       int box_columns, int box_lines);
 

@@ -62,7 +62,7 @@ struct Launch {
     int64_t blocks;
     dim3 block;
     size_t shared = 0;
-    bool early = false; // may start while the kernel before it ends; it must call await_previous_kernel()
+    bool early = false;   // may start while the kernel before it ends; it must call await_previous_kernel()
     unsigned cluster = 1; // blocks that run together, and can write to each other's shared memory
 };
 

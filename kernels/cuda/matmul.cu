@@ -3,8 +3,6 @@
 #include "kernels/cuda/matmul.cuh"
 #include "kernels/shared/elementwise.h"
 
-#include <dlfcn.h>
-
 namespace cg {
 namespace {
 
@@ -154,22 +152,6 @@ void multiply(cg_device *device, cg_stream stream, const cg_matmul_args &p) {
 }
 
 } // namespace
-
-// The driver is not linked, so that the program starts without one.
-bool describe_matrix(cg_device *device, CUtensorMap *map, cgdist_dtype type, const void *values, int64_t rows,
-                     int64_t columns, int64_t pitch, unsigned tile_rows, unsigned tile_columns) {
-    static void *const driver = dlopen("libcuda.so.1", RTLD_NOW);
-    static void *const encode = driver ? dlsym(driver, "cuTensorMapEncodeTiled") : nullptr;
-    const cuuint64_t size[] = {cuuint64_t(columns), cuuint64_t(rows)}, stride = cuuint64_t(pitch * cg_size_of(type));
-    const cuuint32_t tile[] = {tile_columns, tile_rows}, every[] = {1, 1};
-    const bool described =
-        encode && reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(encode)(
-                      map, type == CGDIST_F32 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 2,
-                      const_cast<void *>(values), size, &stride, tile, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                      CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
-                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
-    return check(device, described ? cudaSuccess : cudaErrorInvalidValue, "describing a matrix to the copy engine");
-}
 
 // Zeros, which each kernel leaves as it found them.
 int *handover_flags(cg_device *device, cg_stream stream) {

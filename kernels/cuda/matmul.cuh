@@ -65,8 +65,6 @@ __global__ void __launch_bounds__(G::threads, G::blocks) gemm(const __grid_const
 
 enum { least_shared_depth = 256 }; // with fewer terms, handing a tile on costs more than it gains
 
-bool describe_matrix(cg_device *device, CUtensorMap *map, cgdist_dtype type, const void *values, int64_t rows,
-                     int64_t columns, int64_t pitch, unsigned tile_rows, unsigned tile_columns);
 int *handover_flags(cg_device *device, cg_stream stream);
 
 template <class G, class Ring> void launch_gemm(cg_device *device, cg_stream stream, const cg_matmul_args &p) {
@@ -78,10 +76,12 @@ template <class G, class Ring> void launch_gemm(cg_device *device, cg_stream str
     g.shared = shares ? unsigned(wave + tiles % wave) : 0;
     g.whole = unsigned(tiles - g.shared);
     g.handed = shares ? handover_flags(device, stream) : nullptr;
-    if (!Ring::bulk || (describe_matrix(device, &g.a_map, p.type, p.a, p.m, p.k, p.lda, G::bm, G::a_pitch) &&
-                        describe_matrix(device, &g.b_map, p.type, p.b, p.k, p.n, p.ldb, G::bk, G::b_pitch)))
-        launch(device, stream, {"tiled matmul", shares ? tiles - tiles % wave : tiles, G::threads, Ring::bytes},
-               gemm<G, Ring>, g);
+    if (Ring::bulk) {
+        g.a_map = matrix_map(device, p.type, p.a, p.m, p.k, p.lda, G::bm, G::a_pitch);
+        g.b_map = matrix_map(device, p.type, p.b, p.k, p.n, p.ldb, G::bk, G::b_pitch);
+    }
+    launch(device, stream, {"tiled matmul", shares ? tiles - tiles % wave : tiles, G::threads, Ring::bytes},
+           gemm<G, Ring>, g);
 }
 
 } // namespace cg

@@ -4,9 +4,7 @@
 #ifndef CG_CUDA_MATMUL_RINGS_CUH
 #define CG_CUDA_MATMUL_RINGS_CUH
 
-#include "kernels/cuda/common.cuh"
-
-#include <cuda.h>
+#include "kernels/cuda/bulk.cuh"
 
 namespace cg {
 
@@ -106,9 +104,7 @@ template <class G> struct BulkRing {
     int stage = G::stages - 1, phase = 1;
     unsigned left_before; // warps that gave up the stage before this one did
 
-    static __device__ __forceinline__ unsigned address(int stage) {
-        return unsigned(__cvta_generic_to_shared(stage_at<G>(stage)));
-    }
+    static __device__ __forceinline__ unsigned address(int stage) { return shared_address(stage_at<G>(stage)); }
     static __device__ __forceinline__ unsigned barrier(int stage) { return address(G::stages) + 16 * stage; }
 
     __device__ __forceinline__ BulkRing() {
@@ -127,7 +123,7 @@ template <class G> struct BulkRing {
                          : "memory");
         };
         constexpr int copied = (G::bm * G::a_pitch + G::bk * G::b_pitch) * sizeof(T);
-        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier(stage)), "n"(copied) : "memory");
+        Barrier{barrier(stage)}.arrive(copied);
         copy(address(stage), &g.a_map, int(at.i), step * G::bk);
         copy(address(stage) + a_size<G> * sizeof(T), &g.b_map, step * G::bk, int(at.j));
     }
@@ -148,10 +144,7 @@ template <class G> struct BulkRing {
                          : "memory");
         if (++stage == G::stages)
             stage = 0, phase ^= 1;
-        asm volatile("{ .reg .pred full; again: mbarrier.try_wait.parity.shared.b64 full, [%0], %1; "
-                     "@!full bra again; }" ::"r"(barrier(stage)),
-                     "r"(phase)
-                     : "memory");
+        Barrier{barrier(stage)}.await(phase);
         return stage_at<G>(stage);
     }
 
