@@ -44,14 +44,6 @@ struct Barrier {
     __device__ __forceinline__ void arrive(int bytes) const {
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
     }
-    // Once for a whole warp, and without a branch.
-    __device__ __forceinline__ void arrive_as_warp(int bytes) const {
-        __syncwarp();
-        asm volatile("{ .reg .pred p; setp.eq.b32 p, %2, 0;"
-                     "@p mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1; }" ::"r"(address),
-                     "r"(bytes), "r"(threadIdx.x % 32)
-                     : "memory");
-    }
     __device__ __forceinline__ void await(unsigned phase) const {
         asm volatile("{ .reg .pred p; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;"
                      "@!p bra AGAIN; }" ::"r"(address),

@@ -102,7 +102,7 @@ template <class K, int VY, int D, int BLOCKS> struct BulkTile {
                 bulk_send(in_block(from + (up ? 2 : -2) * warps * inbox_bytes, other), from, inbox_bytes,
                           {in_block(delivered(turn).address, other)});
         }
-        delivered(turn).arrive_as_warp(warp == 0 ? ((block > 0) + (block < BLOCKS - 1)) * inbox_bytes : 0);
+        delivered(turn).arrive(threadIdx.x == 0 ? ((block > 0) + (block < BLOCKS - 1)) * inbox_bytes : 0);
     }
 
     static __device__ __forceinline__ Cells cells_of(const Line &line, int first) {
@@ -233,7 +233,7 @@ template <class K, int VY, int D, int BLOCKS> struct BulkTile {
              (int(end - top) + D + 1) & ~1};
         mark_patch(cluster_y);
         if (threadIdx.x < slots + 2)
-            landed(0)[threadIdx.x].init(threadIdx.x < slots ? 1 : warps);
+            landed(0)[threadIdx.x].init(threadIdx.x < slots ? 1 : threads);
         BLOCKS > 1 ? sync_cluster() : __syncthreads();
         if (warp == 0 && is_elected())
             for (int step = 0; step < ahead; step++)
