@@ -61,6 +61,7 @@ int main(int argc, char **argv) {
     config.device = strcmp(argv[2], "gpu") == 0 ? CGDIST_DEVICE_GPU : CGDIST_DEVICE_CPU;
     config.memory = strtoll(argv[3], NULL, 10);
     config.message = say;
+    config.name_flags = true;
     const bool started = cgdist_start() >= 0 && cgdist_create_world(&config, &c) == CGDIST_OK;
     for (char line[4096]; started && fgets(line, sizeof line, jobs);) {
         line[strcspn(line, "\n")] = '\0';

@@ -221,6 +221,7 @@ def test_bench_checks_and_times_every_kernel(device):
         "calc",
         "reduce",
         "axis",
+        "mean",
         "matmul",
         "jacobi",
         "gauss-seidel",
