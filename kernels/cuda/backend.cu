@@ -5,35 +5,10 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdlib>
-#include <dlfcn.h>
 #include <new>
 
 namespace cg {
 namespace {
-
-// The runtime cannot say whether a thread has chosen a device, and going back to one that it never used would start
-// that. The driver can, and the runtime has loaded it by now.
-struct Contexts {
-    int (*get)(void **) = nullptr;
-    int (*set)(void *) = nullptr;
-
-    Contexts() {
-        if (void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)) {
-            get = reinterpret_cast<decltype(get)>(dlsym(driver, "cuCtxGetCurrent"));
-            set = reinterpret_cast<decltype(set)>(dlsym(driver, "cuCtxSetCurrent"));
-        }
-    }
-};
-
-const Contexts &contexts() {
-    static const Contexts found;
-    return found;
-}
-
-void unbind(cg_device *device) {
-    if (device->callers_state && contexts().set(device->callers_state) != 0)
-        cg_fail(device->error, "GPU %d: cannot make the caller's device current again", device->index);
-}
 
 int list(uint64_t ids[CG_MOST_GPUS], char *why, size_t size) {
     int devices = 0, driver = 0;
@@ -202,13 +177,6 @@ cg_backend table() {
 }
 
 } // namespace
-
-void bind(cg_device *device) {
-    device->bound = true;
-    if (!contexts().get || !contexts().set || contexts().get(&device->callers_state) != 0)
-        device->callers_state = nullptr;
-    check(device, cudaSetDevice(device->index), "binding it");
-}
 
 } // namespace cg
 

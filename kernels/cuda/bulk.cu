@@ -1,8 +1,5 @@
-// Descriptions of arrays for the copy engine. Only the driver makes them. It is not linked, so that the program starts
-// without one.
+// Descriptions of arrays for the copy engine. Only the driver makes them.
 #include "kernels/cuda/bulk.cuh"
-
-#include <dlfcn.h>
 
 namespace cg {
 namespace {
@@ -10,9 +7,8 @@ namespace {
 // The lists begin with the axis whose elements are adjacent, which has no stride.
 CUtensorMap tensor_map(cg_device *device, cgdist_dtype type, const void *first, unsigned dims,
                        const cuuint64_t *lengths, const cuuint64_t *strides, const cuuint32_t *box) {
-    static void *const driver = dlopen("libcuda.so.1", RTLD_NOW);
     static const auto encode =
-        reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(driver ? dlsym(driver, "cuTensorMapEncodeTiled") : nullptr);
+        reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(driver_symbol("cuTensorMapEncodeTiled"));
     const cuuint32_t steps[] = {1, 1, 1};
     CUtensorMap map = {};
     const bool described =

@@ -29,7 +29,9 @@ struct Gpu {
     bool since_hopper = false; // the card and the code that it runs are of compute capability 9.0 or later
 };
 
+void *driver_symbol(const char *name); // null if there is none
 void bind(cg_device *device);
+void unbind(cg_device *device);
 
 // All work on the device starts here, so this is where it becomes the thread's current one.
 inline Gpu &gpu_of(cg_device *device) {
