@@ -183,7 +183,7 @@ def test_numbers_are_arrays_full_of_them(method, faces):
 def test_bad_numbers():
     u = save("u.h5", np.ones((5, 5)))
     refused("solve", 0, "--rhs", 1, "--coef", 2, says="to give the shape")
-    refused("solve", 0, "--coef", u, "--rhs", save("f.h5", np.ones((5, 6))), says="equal shapes")
+    refused("solve", 0, "--coef", u, "--rhs", save("f.h5", np.ones((5, 6))), says="shapes that line up")
     for k in (0, -1, 1e101):
         refused("solve", u, "--coef", k, says="positive and finite")
     call("jacobi", u, "--rhs", 1, "--coef", 2, "--checkpoint", "c.h5", "--max-iter", 1, status=3)
