@@ -26,7 +26,8 @@ static int add_routes(const cg_distribution *d, int holder, int taker, cg_route 
                 continue;
             const cg_box source = image_of(d, part, image, -1);
             if (routes)
-                routes[count] = (cg_route){way, way == CG_SEND ? taker : holder, way == CG_SEND ? source : part, source};
+                routes[count] =
+                    (cg_route){way, way == CG_SEND ? taker : holder, way == CG_SEND ? source : part, source};
             count++;
         }
     }
@@ -83,7 +84,8 @@ bool cg_all_want_all(const cg_distribution *d) {
         const cg_box held = d->held(d->user, rank), wanted = d->wanted(d->user, rank, 0);
         const cg_box inside = cg_box_intersect(&wanted, &d->whole);
         if (cg_box_size(&wanted) != size || cg_box_size(&inside) != size ||
-            (cg_box_size(&held) > 0 && (!cg_is_run(&held, &d->whole) || cg_box_offset(&d->whole, held.start) != covered)))
+            (cg_box_size(&held) > 0 &&
+             (!cg_is_run(&held, &d->whole) || cg_box_offset(&d->whole, held.start) != covered)))
             return false;
         covered += cg_box_size(&held);
     }
@@ -107,8 +109,15 @@ static cg_box halo_rows(const void *user, int rank, int side) {
 }
 
 cg_distribution cg_halo_distribution(const cg_halos *halos, int rank) {
-    return (cg_distribution){box_of(0, halos->partition.rows), halos->periodic, halos->partition.ranks, rank, 2,
-                             own_rows, halo_rows, halos, own_rows(halos, rank)};
+    return (cg_distribution){box_of(0, halos->partition.rows),
+                             halos->periodic,
+                             halos->partition.ranks,
+                             rank,
+                             2,
+                             own_rows,
+                             halo_rows,
+                             halos,
+                             own_rows(halos, rank)};
 }
 
 static cg_box held_range(const void *user, int rank) {
@@ -118,12 +127,13 @@ static cg_box held_range(const void *user, int rank) {
 
 static cg_box wanted_range(const void *user, int rank, int which) {
     const cg_ranges *ranges = user;
-    const cg_range range = ranges->wanted ? ranges->wanted[rank * ranges->wants + which] : (cg_range){0, ranges->length};
+    const cg_range range =
+        ranges->wanted ? ranges->wanted[rank * ranges->wants + which] : (cg_range){0, ranges->length};
     return box_of(range.begin, range.end);
 }
 
 cg_distribution cg_range_distribution(const cg_ranges *ranges, int rank, int64_t window) {
-    return (cg_distribution){box_of(0, ranges->length), ranges->periodic, ranges->ranks, rank,
-                             ranges->wanted ? ranges->wants : 1, held_range, wanted_range, ranges,
+    return (cg_distribution){box_of(0, ranges->length),          ranges->periodic, ranges->ranks, rank,
+                             ranges->wanted ? ranges->wants : 1, held_range,       wanted_range,  ranges,
                              box_of(window, ranges->length)};
 }
