@@ -50,7 +50,9 @@ static int auxiliary_named(const cg_metadata *m, const char *name) {
 }
 
 const cg_variable *cg_coordinate_named(const cg_metadata *m, const char *name) {
-    const int axis = cg_axis_named(m, name), other = m ? auxiliary_named(m, name) : -1;
+    if (!m)
+        return NULL;
+    const int axis = cg_axis_named(m, name), other = auxiliary_named(m, name);
     return axis >= 0 && m->axis[axis].coordinate ? m->axis[axis].coordinate : other >= 0 ? m->auxiliary[other] : NULL;
 }
 

@@ -145,6 +145,7 @@ static cg_tiling resident_tiling(cg_job *job, const cg_streamer *s, const cg_pla
         bytes += cg_size_of(r->dataset.type);
     for (int a = 0; a < whole->axes; a++)
         aligned[a] = CG_ROW_ALIGN / sizeof(float);
+    assert(bytes > 0);
     const int64_t most = cg_clamp(cg_job_memory(job) / 4 / bytes, plan->tile_size, COPIED_TILE);
     cg_tile_shape(whole, aligned, CG_LARGEST_IN_PLACE, tile);
     const cg_tiling large = cg_tiling_of(slab, tile);

@@ -229,7 +229,7 @@ TEST(plain_sweeps_in_strips_and_clusters) {
     const cg_device real = device;
     const char *rounds = getenv("CGDIST_SWEEP_ROUNDS");
     uint64_t counter = 10;
-    for (int trial = 0; trial < 8 * CG_COUNT(large) * (rounds ? strtol(rounds, NULL, 10) : 1); trial++, end_trial()) {
+    for (int trial = 0; trial < (rounds ? strtol(rounds, NULL, 10) : 1) * 8 * CG_COUNT(large); trial++, end_trial()) {
         device.multiprocessors = 1;
         device.max_shared_memory = cg_min(real.max_shared_memory, (trial % 4 == 3 ? 99 : 227) * CG_KIB);
         compare_pass(&counter,
