@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -14,13 +15,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def run_examples(page):
-    env = {"PATH": f"{BUILD}:{Path(sys.executable).parent}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    env = {"PATH": f"{BUILD}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    # Python's folder must not lead the PATH: it may hold the mpirun of another MPI.
+    python = f'python3() {{ {shlex.quote(sys.executable)} "$@"; }}; '
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
         for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             words, shown = re.match(
                 r"(python3 - <<EOF\n.*?\nEOF|(?:[^\n]*\\\n)*[^\n]*)\n(.*)", step, re.DOTALL
             ).groups()
-            done = execute(["bash", "-c", words], env)
+            done = execute(["bash", "-c", python + words], env)
             assert done.returncode == 0, words + done.stderr
             for line in shown.splitlines():
                 assert re.search("^" + re.escape(line).replace(r"\.\.\.", ".*") + "$", done.stdout, re.MULTILINE), (

@@ -51,7 +51,7 @@ def use_installation(prefix):
 
 
 def test_the_package():
-    mpi = re.search(r"libmpi.so\S* => (\S+)", succeed("ldd", BUILD / "cgdist"))[1]
+    mpi = re.search(r"libmpi\w*\.so\S* => (\S+)", succeed("ldd", BUILD / "cgdist"))[1]
     if not (shutil.which("dpkg-shlibdeps") and shutil.which("file") and mpi.startswith(("/lib", "/usr/lib"))):
         missing("debian", "needs Debian's tools, and a build on Debian's libraries")
     succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path("made").resolve())
