@@ -14,9 +14,8 @@ template <class T, Source SOURCE> SweepKernel bulk_jacobi(const cg_grid &grid) {
         return grid.dims == 2 ? bulk_strip_kernel<BulkStrip<T, SOURCE, single ? 12 : 6, 5, 4>>(grid)
                               : bulk_tile_kernel<BulkTile<K, 4, 5, 2>>(grid);
     else
-        return grid.dims == 2
-                   ? bulk_strip_kernel<BulkStrip<T, SOURCE, single ? 12 : 10, single ? 6 : 5, single ? 8 : 6>>(grid)
-                   : bulk_tile_kernel<BulkTile<K, 5, 5, 1>>(grid);
+        return grid.dims == 2 ? bulk_strip_kernel<BulkStrip<T, SOURCE, single ? 18 : 10, 5, 6>>(grid)
+                              : bulk_tile_kernel<BulkTile<K, 5, 5, 1>>(grid);
 }
 
 template <class T, bool RELAX> SweepKernel bulk_red_black(const cg_grid &grid) {
