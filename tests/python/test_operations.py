@@ -200,6 +200,7 @@ def test_ctrl_c_stops_a_call_while_other_threads_run():
         garbage.clear()  # which must wait for the library
         os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         cgdist.jacobi(a, iters=10**14, output="u.h5")
