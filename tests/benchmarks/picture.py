@@ -36,7 +36,7 @@ def draw(output):
     axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="center right")
+    axes.legend(frameon=False, loc="lower right")
     # Text stays text, and the file changes only when the table does.
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cgdist"}):
         figure.savefig(output, metadata={"Date": None})
